@@ -1,0 +1,65 @@
+"""What the readers share: building a label, finding files, and setting photos aside."""
+
+import logging
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eval.labels import Labelled
+
+log = logging.getLogger("eval.datasets")
+
+ASIDE_PERCENT = 8
+
+
+def one_face(path: Path, points: ArrayLike, box: ArrayLike = np.nan, **attributes: int) -> Labelled:
+    """A photo with one labelled face, of (K, 2) points."""
+    return Labelled(
+        path,
+        np.full((1, 4), box, np.float32),
+        np.asarray(points, np.float32).reshape(1, -1, 2),
+        np.zeros(1, bool),
+        {name: np.array([value], np.int64) for name, value in attributes.items()},
+    )
+
+
+def corners(xywh: ArrayLike) -> NDArray[np.float32]:
+    """(N, 4) x1, y1, x2, y2 from left, top, width, height."""
+    boxes = np.array(xywh, np.float32).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    return boxes
+
+
+def first_file(*choices: Path) -> Path:
+    """The first of `choices` that exists."""
+    for file in choices:
+        if file.exists():
+            return file
+    raise FileNotFoundError(f"no {' or '.join(map(str, choices))}: see docs/data.md")
+
+
+def present(photos: Iterable[Labelled], source: Path) -> list[Labelled]:
+    """Those of the photos labelled in `source` that are on disk."""
+    named = list(photos)
+    found = [photo for photo in named if photo.path.is_file()]
+    if not found:
+        example = f", such as {named[0].path}" if named else ""
+        raise FileNotFoundError(f"found none of the {len(named)} photos of {source}{example}")
+    log.info("%s: %d of %d photos", source, len(found), len(named))
+    return found
+
+
+def set_aside(photos: Iterable[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
+    """The photos to train on, and about 8% to choose thresholds on.
+
+    A photo's side follows from its file name alone, so it is the same in every copy of a set.
+    """
+    kept: list[Labelled] = []
+    aside: list[Labelled] = []
+    for photo in photos:
+        chosen = zlib.crc32(photo.path.name.encode()) % 100 < ASIDE_PERCENT
+        (aside if chosen else kept).append(photo)
+    return kept, aside

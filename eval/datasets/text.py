@@ -1,0 +1,65 @@
+"""Label files as rows of fields, with errors that name the file and the line."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class LabelError(ValueError):
+    """A label file cannot be read."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """The fields of one line."""
+
+    file: Path
+    line: int
+    fields: list[str]
+
+    def error(self, expected: str) -> LabelError:
+        found = " ".join(self.fields)
+        return LabelError(f"{self.file}, line {self.line}: expected {expected}, got {found!r:.90}")
+
+    def numbers(self, count: int, start: int = 0) -> NDArray[np.float64]:
+        """The fields from `start` on, which must be `count` finite numbers."""
+        try:
+            values = np.array(self.fields[start:], float)
+        except ValueError:
+            values = np.array([np.nan])
+        if len(values) != count or not np.isfinite(values).all():
+            raise self.error(f"{'a name and ' * bool(start)}{count} numbers")
+        return values
+
+    def named(self, count: int) -> tuple[str, NDArray[np.float64]]:
+        """A file name with forward slashes, and the `count` numbers after it."""
+        return self.fields[0].replace("\\", "/"), self.numbers(count, start=1)
+
+
+def rows(file: Path) -> list[Row]:
+    """The lines that are not blank, split at commas in a `.csv` file and at spaces in others."""
+    try:
+        lines = file.read_text("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise LabelError(f"{file} is not UTF-8 text: save it as UTF-8") from None
+    split = csv.reader(lines) if file.suffix.lower() == ".csv" else map(str.split, lines)
+    stripped = ([field.strip() for field in fields] for fields in split)
+    return [Row(file, line, fields) for line, fields in enumerate(stripped, 1) if any(fields)]
+
+
+def counted(lines: list[Row], columns: int) -> Iterator[tuple[str, NDArray[np.float64]]]:
+    """Each name and its (N, columns) table, from blocks of a name, a count N, and N rows."""
+    rest = iter(lines)
+    for name in rest:
+        count = next(rest, name)
+        if len(count.fields) != 1 or not count.fields[0].isdecimal():
+            raise count.error(f"the number of faces in {name.fields[0]}")
+        table = [row.numbers(columns) for row in islice(rest, int(count.fields[0]))]
+        if len(table) < int(count.fields[0]):
+            raise count.error(f"as many faces as the {len(table)} that end the file")
+        yield " ".join(name.fields), np.reshape(table, (-1, columns))

@@ -1,0 +1,23 @@
+"""PASCAL VOC 2007's photos without people, as backgrounds."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from eval.datasets.common import first_file, present, set_aside
+from eval.labels import Labelled
+
+__all__ = ["set_aside", "without_people"]
+
+
+def without_people(data: Path) -> list[Labelled]:
+    """The photos with no object labelled `person`. A few of them hold a face all the same."""
+    labels = first_file(data / "voc2007/Annotations")
+    nothing = np.empty((0, 4), np.float32), np.empty((0, 5, 2), np.float32), np.empty(0, bool)
+    photos = (
+        Labelled(data / f"voc2007/JPEGImages/{file.stem}.jpg", *nothing)
+        for file in sorted(labels.glob("*.xml"))
+        if ElementTree.parse(file).find("object[name='person']") is None
+    )
+    return present(photos, labels)
