@@ -1,0 +1,88 @@
+"""Boxes (N, 4) as x1, y1, x2, y2. Filters return indices, so that other columns can follow."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcdcn.geometry import Floats
+
+Indices = NDArray[np.intp]
+
+
+def centres(boxes: Floats) -> Floats:
+    """The centres (N, 2)."""
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def areas(boxes: Floats) -> Floats:
+    """The areas (N,)."""
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def sides(boxes: Floats) -> Floats:
+    """The sides (N,) of squares of the same area."""
+    return np.sqrt(areas(boxes))
+
+
+def longer_sides(boxes: Floats) -> Floats:
+    """The longer sides (N,). For a face this is the height, which a turn of the head leaves be."""
+    return np.maximum(boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1])
+
+
+def around(centres: Floats, sizes: Floats) -> Floats:
+    """Boxes from centres (N, 2) and sizes (N, 2), or (N, 1) for squares."""
+    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
+
+
+def clip(boxes: Floats, width: float, height: float) -> Floats:
+    """The part of each box that lies inside an image."""
+    return np.minimum(np.maximum(boxes, 0), np.array([width, height] * 2, boxes.dtype))
+
+
+def overlap(a: Floats, b: Floats, *, of_smaller: bool = False) -> Floats:
+    """The shared area of boxes, pair by pair, as a share of their union or of the smaller one."""
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    whole = np.minimum(areas(a), areas(b)) if of_smaller else areas(a) + areas(b) - shared
+    return shared / np.maximum(whole, 1e-9)
+
+
+def iou(a: Floats, b: Floats) -> Floats:
+    """The intersection over union (N, M) of every box of a with every box of b."""
+    return overlap(a[:, None], b[None])
+
+
+def leaders(boxes: Floats, scores: Floats, most: float, *, of_smaller: bool = False) -> Indices:
+    """Greedy non-maximum suppression: for each box, the box that suppresses it, or itself.
+
+    Only boxes that share columns of the image are compared, so crowds stay cheap.
+    """
+    rows = np.arange(len(boxes))
+    by_left = np.argsort(boxes[:, 0], kind="stable")
+    ordered = boxes[by_left]
+    counts = np.maximum(np.searchsorted(ordered[:, 0], ordered[:, 2]) - rows - 1, 0)
+    first = np.repeat(rows, counts)
+    second = np.arange(len(first)) + np.repeat(rows + 1 + counts - np.cumsum(counts), counts)
+    tops, bottoms = ordered[:, 1].copy(), ordered[:, 3].copy()
+    touch = np.flatnonzero((tops[first] < bottoms[second]) & (tops[second] < bottoms[first]))
+    first, second = by_left[first[touch]], by_left[second[touch]]
+    close = overlap(boxes.take(first, 0), boxes.take(second, 0), of_smaller=of_smaller) > most
+    first, second = first[close], second[close]
+    first_wins = scores[first] >= scores[second]
+    winners, losers = np.where(first_wins, first, second), np.where(first_wins, second, first)
+
+    # A suppressed box suppresses no other. Each pass settles one more link of every chain.
+    leading = rows
+    while True:
+        counted = leading[winners] == winners
+        before, leading = leading, rows.copy()
+        leading[losers[counted]] = winners[counted]
+        if (before == leading).all():
+            return leading
+
+
+def nms(boxes: Floats, scores: Floats, most: float, *, of_smaller: bool = False) -> Indices:
+    """The boxes that overlap no better kept box by more than `most`, best first."""
+    leading = leaders(boxes, scores, most, of_smaller=of_smaller)
+    kept = np.flatnonzero(leading == np.arange(len(boxes)))
+    return kept[np.argsort(-scores[kept], kind="stable")]
