@@ -1,0 +1,6 @@
+"""Find faces and their landmarks. Arrays are RGB."""
+
+from cascade.faces import Face, Faces
+from cascade.images import ImageError
+
+__all__ = ["Face", "Faces", "ImageError"]
