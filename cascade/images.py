@@ -16,6 +16,8 @@ from PIL import Image
 
 MAX_PIXELS = 500_000_000
 
+Pixels: TypeAlias = NDArray[np.uint8]
+
 # Pillow's plugins, commonest first: each is imported only when those before it decline a file.
 _PLUGINS = ("Jpeg", "Png", "WebP", "Tiff", "Bmp", "Gif", "Ppm", "Avif")
 _ORIENTATION_TAG = 0x0112
@@ -41,7 +43,7 @@ class Photo:
         reduction: coordinates in `pixels`, times this, are exactly those in the full photo.
     """
 
-    pixels: NDArray[np.uint8]
+    pixels: Pixels
     width: int
     height: int
     reduction: int = 1
@@ -54,7 +56,7 @@ class _Array(Protocol):
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | _Array | Photo
 
 
-def read(image: ImageLike, *, bgr: bool = False) -> NDArray[np.uint8]:
+def read(image: ImageLike, *, bgr: bool = False) -> Pixels:
     """The pixels of an image as displayed: (H, W, 3) uint8 RGB, C-contiguous.
 
     An array that is already so is not copied. `bgr` says that an array is in OpenCV's order; it
@@ -173,7 +175,7 @@ def _from_pillow(image: Image.Image) -> Photo:
     return _whole(upright(_from_array(pixels, bgr=False), orientation))
 
 
-def _from_array(image: Any, bgr: bool) -> NDArray[np.uint8]:
+def _from_array(image: Any, bgr: bool) -> Pixels:
     if image is None:
         raise ImageError("got None, which is what a failed camera read or cv2.imread returns")
     if not hasattr(image, "__array__"):
@@ -215,12 +217,12 @@ def _white(array: NDArray[Any]) -> int:
     )
 
 
-def _to_bytes(array: NDArray[Any], white: int) -> NDArray[np.uint8]:
+def _to_bytes(array: NDArray[Any], white: int) -> Pixels:
     scaled = np.multiply(array, 255 / white, dtype=np.float32)
     return scaled.clip(0, 255, out=scaled).round(out=scaled).astype(np.uint8)
 
 
-def _whole(pixels: NDArray[np.uint8]) -> Photo:
+def _whole(pixels: Pixels) -> Photo:
     return Photo(pixels, pixels.shape[1], pixels.shape[0])
 
 

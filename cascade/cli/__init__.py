@@ -1,0 +1,37 @@
+"""The `cascade` command. Each subcommand has a file; `options` and `batch` are what they share."""
+
+import sys
+
+import typer
+
+from cascade.cli.batch import describe, report
+from cascade.cli.detect import detect
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(detect)
+
+
+@app.callback()
+def _cascade() -> None:
+    """Find, align and hide the faces in photos and videos.
+
+    \b
+    Examples:
+      cascade detect photo.jpg
+      cascade align photos/ --out faces/
+      cascade blur photos/ clip.mp4 --out public/
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="cascade")
+    except (OSError, ValueError, ImportError, RuntimeError) as error:
+        report(describe(error))
+        sys.exit(1)
