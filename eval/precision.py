@@ -59,7 +59,9 @@ class Matches:
         low, high = self.scores.min(initial=np.inf), self.scores.max(initial=-np.inf)
         below_best = (high - self.scores) / (high - low or 1)
         steps = np.ceil(below_best * STEPS).clip(1, STEPS).astype(int) - 1
-        claimed, recalled = (np.bincount(steps[m], minlength=STEPS).cumsum() for m in (judged, hits))
+        claimed, recalled = (
+            np.bincount(steps[m], minlength=STEPS).cumsum() for m in (judged, hits)
+        )
         return Curve(recalled / np.maximum(claimed, 1), recalled / max(counts.sum(), 1))
 
     def found(self, threshold: float = 0) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""CelebA: five points a photo, the attributes `female`, `smile` and `glasses`, and in the wild a box."""
+"""CelebA: five points, the attributes `female`, `smile` and `glasses`, and in the wild a box."""
 
 from pathlib import Path
 

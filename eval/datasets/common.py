@@ -2,8 +2,9 @@
 
 import logging
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,9 @@ from eval.labels import Labelled
 log = logging.getLogger("eval.datasets")
 
 ASIDE_PERCENT = 8
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png"}
+
+L = TypeVar("L", bound=Labelled)
 
 
 def one_face(path: Path, points: ArrayLike, box: ArrayLike = np.nan, **attributes: int) -> Labelled:
@@ -41,7 +45,18 @@ def first_file(*choices: Path) -> Path:
     raise FileNotFoundError(f"no {' or '.join(map(str, choices))}: see docs/data.md")
 
 
-def present(photos: Iterable[Labelled], source: Path) -> list[Labelled]:
+def with_photos(files: Sequence[Path]) -> list[tuple[Path, Path]]:
+    """Each label file and the photo of the same name beside it, which may be absent."""
+    photos = {
+        path.with_suffix(""): path
+        for folder in {file.parent for file in files}
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in PHOTO_SUFFIXES
+    }
+    return [(file, photos.get(file.with_suffix(""), file.with_suffix(".jpg"))) for file in files]
+
+
+def present(photos: Iterable[L], source: Path) -> list[L]:
     """Those of the photos labelled in `source` that are on disk."""
     named = list(photos)
     found = [photo for photo in named if photo.path.is_file()]
@@ -60,6 +75,10 @@ def set_aside(photos: Iterable[Labelled]) -> tuple[list[Labelled], list[Labelled
     kept: list[Labelled] = []
     aside: list[Labelled] = []
     for photo in photos:
-        chosen = zlib.crc32(photo.path.name.encode()) % 100 < ASIDE_PERCENT
-        (aside if chosen else kept).append(photo)
+        (aside if falls_in(photo.path.name, ASIDE_PERCENT) else kept).append(photo)
     return kept, aside
+
+
+def falls_in(name: str, percent: int) -> bool:
+    """True for that share of all names, and for the same ones on every machine."""
+    return zlib.crc32(name.encode()) % 100 < percent

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,12 @@ class Row:
             raise self.error(f"{'a name and ' * bool(start)}{count} numbers")
         return values
 
+    def count(self, meaning: str) -> int:
+        """The line's only field, a whole number."""
+        if len(self.fields) != 1 or not self.fields[0].isdecimal():
+            raise self.error(meaning)
+        return int(self.fields[0])
+
     def named(self, count: int) -> tuple[str, NDArray[np.float64]]:
         """A file name with forward slashes, and the `count` numbers after it."""
         return self.fields[0].replace("\\", "/"), self.numbers(count, start=1)
@@ -55,11 +62,18 @@ def rows(file: Path) -> list[Row]:
 def counted(lines: list[Row], columns: int) -> Iterator[tuple[str, NDArray[np.float64]]]:
     """Each name and its (N, columns) table, from blocks of a name, a count N, and N rows."""
     rest = iter(lines)
-    for name in rest:
-        count = next(rest, name)
-        if len(count.fields) != 1 or not count.fields[0].isdecimal():
-            raise count.error(f"the number of faces in {name.fields[0]}")
-        table = [row.numbers(columns) for row in islice(rest, int(count.fields[0]))]
-        if len(table) < int(count.fields[0]):
-            raise count.error(f"as many faces as the {len(table)} that end the file")
-        yield " ".join(name.fields), np.reshape(table, (-1, columns))
+    for heading in rest:
+        name, second = " ".join(heading.fields).replace("\\", "/"), next(rest, heading)
+        count = second.count(f"the number of faces in {name}")
+        table = [row.numbers(columns) for row in islice(rest, min(count, len(lines)))]
+        if len(table) < count:
+            raise second.error(f"as many faces as the {len(table)} that end the file")
+        yield name, np.reshape(table, (-1, columns))
+
+
+def xml(file: Path) -> ElementTree.Element:
+    """The root of an XML file."""
+    try:
+        return ElementTree.parse(file).getroot()
+    except ElementTree.ParseError as error:
+        raise LabelError(f"{file} is not well-formed XML: {error}") from None

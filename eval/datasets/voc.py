@@ -1,11 +1,11 @@
 """PASCAL VOC 2007's photos without people, as backgrounds."""
 
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 
 from eval.datasets.common import first_file, present, set_aside
+from eval.datasets.text import xml
 from eval.labels import Labelled
 
 __all__ = ["set_aside", "without_people"]
@@ -18,6 +18,6 @@ def without_people(data: Path) -> list[Labelled]:
     photos = (
         Labelled(data / f"voc2007/JPEGImages/{file.stem}.jpg", *nothing)
         for file in sorted(labels.glob("*.xml"))
-        if ElementTree.parse(file).find("object[name='person']") is None
+        if xml(file).find("object[name='person']") is None
     )
     return present(photos, labels)

@@ -4,8 +4,9 @@ Attributes: `blur` (clear, normal, heavy), `occlusion` (none, partial, heavy), `
 atypical) and `illumination` (normal, extreme), each counted from 0.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,12 @@ ATTRIBUTES = ("blur", "occlusion", "pose", "illumination")
 
 
 def read(data: Path, split: str) -> list[Labelled]:
-    """The "train" or "val" photos. Invalid faces and boxes without area are `ignored`."""
+    """The "train" or "val" photos, or those of "train" that `set_aside` puts "aside".
+
+    Invalid faces and boxes without area are `ignored`.
+    """
+    if split == "aside":
+        return set_aside(read(data, "train"))[1]
     images = data / f"wider/WIDER_{split}/images"
     stem = data / f"wider/wider_face_split/wider_face_{split}"
     points = data / f"wider/retinaface/{split}/label.txt"
@@ -39,7 +45,7 @@ def read(data: Path, split: str) -> list[Labelled]:
     return [_with_points(photo, marked.get(photo.path, photo)) for photo in photos]
 
 
-def subsets(data: Path, photos: list[Labelled]) -> dict[str, list[NDArray[np.bool_]]]:
+def subsets(data: Path, photos: Sequence[Labelled]) -> dict[str, list[NDArray[np.bool_]]]:
     """For easy, medium and hard: an (N,) mask a validation photo, of the faces that count."""
     masks = {}
     for subset in SUBSETS:
@@ -53,6 +59,7 @@ def subsets(data: Path, photos: list[Labelled]) -> dict[str, list[NDArray[np.boo
 
 def _labelled(path: Path, xywh: NDArray[Any], flags: Mapping[str, NDArray[Any]]) -> Labelled:
     boxes = corners(xywh)
+    boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2])  # a few sides are negative
     unknown = np.full(len(boxes), -1)
     return Labelled(
         path,
@@ -79,10 +86,13 @@ def _matlab(file: Path, images: Path) -> Iterator[Labelled]:
 
 
 def _text(file: Path, images: Path) -> Iterator[Labelled]:
-    # The count 0 is followed by one row of zeros.
-    lines = [row for row in rows(file)]
-    lines = [row for before, row in zip([None, *lines], lines, strict=False)
-             if not (before and before.fields == ["0"] and row.fields == ["0"] * 10)]
+    lines = rows(file)
+    fillers = {
+        row.line
+        for count, row in pairwise(lines)
+        if count.fields == ["0"] and len(row.fields) == 10
+    }
+    lines = [row for row in lines if row.line not in fillers]  # a row of zeros follows the count 0
     for name, table in counted(lines, 10):
         yield _labelled(images / name, table[:, :4], dict(zip(FLAGS, table[:, 4:].T, strict=True)))
 

@@ -1,0 +1,1 @@
+"""The commands of `python -m eval`. Each prints a table, and saves it and any plot under --out."""
