@@ -7,7 +7,7 @@ import pickle
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial
@@ -47,7 +47,7 @@ def run(
     count: int,
     detector: Detector,
     scheduler: str | None = None,
-) -> Iterator[Result | Exception]:
+) -> Generator[Result | Exception, None, None]:
     """For each of `count` items in turn, `job(detector, item)` or the exception that it raised.
 
     Jobs run in a process a core, where no interpreter lock is shared, or on the Dask cluster at
@@ -58,12 +58,14 @@ def run(
         return _ordered(items, _cluster(attempt, detector, scheduler))
     if detector.device != "cpu":
         return _ordered(items, _threads(attempt, detector))
-    if (cores := min(count, _cores(detector))) > 1:
+    if (cores := min(count, detector.threads)) > 1:
         return _ordered(items, _processes(attempt, detector, cores))
     return (attempt(detector, item) for item in items)
 
 
-def _ordered(items: Iterable[Any], workers: AbstractContextManager[Workers]) -> Iterator[Any]:
+def _ordered(
+    items: Iterable[Any], workers: AbstractContextManager[Workers]
+) -> Generator[Any, None, None]:
     with workers as (start, ahead):
         started: deque[Any] = deque()
         for item in items:
@@ -77,7 +79,7 @@ def _ordered(items: Iterable[Any], workers: AbstractContextManager[Workers]) -> 
 @contextmanager
 def _threads(job: Callable[..., Any], detector: Detector) -> Iterator[Workers]:
     if detector.device == "cpu":
-        count, shared = _cores(detector), detector.replace(threads=1)
+        count, shared = detector.threads, detector.replace(threads=1)
     else:
         count, shared = _GPU_THREADS, _Pooling(detector)  # type: ignore[assignment]
     pool = ThreadPoolExecutor(count)
@@ -143,10 +145,6 @@ class _Pooling:
         return mine.result()
 
 
-def _cores(detector: Detector) -> int:
-    return detector.threads
-
-
 def _snapshot(image: Any) -> ImageLike:
     """A generator may refill its array or close its file as soon as it is asked for the next."""
     if isinstance(image, np.ndarray | Image.Image):
@@ -195,4 +193,5 @@ def _enlist(packed: bytes) -> None:
     global _packed
     _packed = packed
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=follow_parent, daemon=True).start()

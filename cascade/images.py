@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -85,8 +86,12 @@ def load(
         if hasattr(image, "read"):
             return _decode(image, reduction)  # type: ignore[arg-type]
         return _whole(_from_array(image, bgr))
+    except (ImageError, TypeError, Image.DecompressionBombError) as error:
+        raise ImageError(f"{_name(image)}: {error}") from None
+    except MemoryError:
+        raise
     except Exception as error:  # Decoders raise every kind there is on a damaged file.
-        cause = getattr(error, "strerror", None) or str(error).strip() or repr(error)
+        cause = getattr(error, "strerror", None) or f"truncated or damaged ({str(error).strip()})"
         raise ImageError(f"{_name(image)}: {cause}") from error
 
 
@@ -110,6 +115,14 @@ def open_image(file: IO[bytes]) -> Image.Image:
         tags = image.getexif()
         image.im = Image.new(image.mode, (tags[0x0100], tags[0x0101]), None).im
     return image
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation. Viewers show a photo with broken EXIF as it is stored: 1."""
+    try:
+        return int(image.getexif().get(_ORIENTATION_TAG, 1))
+    except (SyntaxError, ValueError, TypeError, struct.error):
+        return 1
 
 
 def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
@@ -149,30 +162,29 @@ def _decode(file: IO[bytes], reduction: Callable[[int, int], float]) -> Photo:
         return _from_pillow(image)
 
     # OpenCV gives the same pixels as Pillow, but straight into the array: up to twice as fast.
-    orientation = image.getexif().get(_ORIENTATION_TAG, 1)
-    width, height = image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
+    turn = orientation(image)
+    width, height = image.size[::-1] if turn in (5, 6, 7, 8) else image.size
     most = max(1, reduction(width, height))
     # A reduced side ends in a part of a pixel, which a flip would bring to the origin.
-    exact = (n for n in _REDUCED if orientation == 1 or width % n == height % n == 0)
+    exact = (n for n in _REDUCED if turn == 1 or width % n == height % n == 0)
     factor = max(n for n in exact if n <= most)
     file.seek(0)
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[factor]
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
     if pixels is None:
-        raise ImageError("the JPEG is truncated or damaged")
-    return Photo(upright(pixels, orientation), width, height, factor)
+        raise ImageError("truncated or damaged JPEG")
+    return Photo(upright(pixels, turn), width, height, factor)
 
 
 def _from_pillow(image: Image.Image) -> Photo:
     image.load()  # A TIFF turns itself upright here, and drops its tag.
-    orientation = image.getexif().get(_ORIENTATION_TAG, 1)
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits to white.
         pixels = cv2.convertScaleAbs(np.asarray(image, np.int32), alpha=255 / 65535)
     elif image.mode in ("RGB", "RGBA", "L", "F"):
         pixels = np.asarray(image)
     else:
         pixels = np.asarray(image.convert("RGBA"))
-    return _whole(upright(_from_array(pixels, bgr=False), orientation))
+    return _whole(upright(_from_array(pixels, bgr=False), orientation(image)))
 
 
 def _from_array(image: Any, bgr: bool) -> Pixels:

@@ -53,9 +53,9 @@ class Journal:
 
     def _resume(self, path: Path) -> None:
         with open(path, "r+b") as file:
-            first = file.readline(1 << 16)
-            first = first.removeprefix(codecs.BOM_UTF8).strip() or file.read(1 << 10).strip()
-            if not first.startswith(b"path,width," if self._csv else b"{"):
+            first = file.read(1 << 16).removeprefix(codecs.BOM_UTF8).lstrip()
+            first = first.partition(b"\n")[0].strip()
+            if not (_starts_like(first, b"path,width,height,") if self._csv else first[:1] == b"{"):
                 kind = "CSV" if self._csv else "JSON lines"
                 raise ValueError(f"{path} is not {kind} from cascade detect: choose another file")
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
@@ -70,7 +70,11 @@ class Journal:
             if not ended:
                 file.seek(end)
                 file.write(b"\n")
-        self._header = first
+        self._header = first if end else b""
+
+
+def _starts_like(text: bytes, start: bytes) -> bool:
+    return start.startswith(text[: len(start)])
 
 
 def _whole_json(text: mmap.mmap) -> int:
@@ -79,16 +83,18 @@ def _whole_json(text: mmap.mmap) -> int:
     with suppress(ValueError):
         json.loads(text[start:])
         return len(text)
-    return start if b'{"path": '.startswith(text[start : start + 9]) else len(text)
+    return start if _starts_like(text[start:], b'{"path": ') else len(text)
 
 
 def _whole_csv(text: mmap.mmap, header: bytes) -> int:
     """The same; the file named just before a cut row goes too, for that row may be one of its."""
     end = text.rfind(b"\n") + 1
-    if end in (0, len(text)) or text[end:].count(b",") >= header.count(b","):
+    last = text[end:]
+    whole = end and last.count(b",") >= header.count(b",") and last.count(b'"') % 2 == 0
+    if whole or not last:
         return len(text)
     path = None
-    while start := text.rfind(b"\n", 0, end - 1) + 1:
+    while end and (start := text.rfind(b"\n", 0, end - 1) + 1):
         cell = text[start:end].rsplit(b",", header.count(b","))[0]
         if path not in (None, cell):
             break

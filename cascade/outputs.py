@@ -41,7 +41,7 @@ class Folder:
         for source in sources:
             with suppress(OSError):
                 if (root / _name(source, self._bases)).samefile(source):
-                    raise ValueError(f"{source} would be overwritten: choose another folder")
+                    raise ValueError(f"{root} holds the input {source}: choose another folder")
         root.mkdir(parents=True, exist_ok=True)
         self._ledger = root / ".cascade"
         self._names: dict[str, list[str]] = {}  # What each digest gave.
@@ -70,7 +70,7 @@ class Folder:
     def keep(self, source: str) -> list[Path]:
         """Move a finished draft into place. Returns the files that had to take another name."""
         digest, parent = self._drafts[source], _name(source, self._bases).parent
-        drafts = sorted(self._draft_folder(digest).glob("*"))
+        drafts = sorted(p for p in self._draft_folder(digest).iterdir() if p.suffix != ".partial")
         places = {draft: self._free(parent / draft.name, digest) for draft in drafts}
         with open(self._ledger, "a") as ledger:
             ledger.write("\n" + json.dumps([digest, *map(str, places.values())]))

@@ -146,14 +146,17 @@ def _csv_values(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
     header = [name.strip().lower() for name in next(csv.reader(lines))]
     if not {"path", *_BOX} <= set(header):
         raise ValueError("expected JSON, or comma-separated columns with path, x1, y1, x2 and y2")
-    rows = (
-        {name: cell for name, cell in zip(header, cells, strict=False) if cell.strip()}
-        for cells in csv.reader(lines)
-    )
+    rows = (_csv_row(header, cells) for cells in csv.reader(lines))
     for _, group in groupby(filter(None, rows), lambda row: (row["path"], row.get("frame"))):
         same = list(group)
         faces = [_csv_face(row) for row in same if row.keys() & _BOX]
         yield same[0] | {"faces": faces, "last": same[0].get("last", "").lower() == "true"}
+
+
+def _csv_row(header: list[str], cells: list[str]) -> dict[str, str]:
+    if any(cells[len(header) :]):
+        raise ValueError("more cells than columns: is a comma not quoted?")
+    return {name: cell for name, cell in zip(header, cells, strict=False) if cell.strip()}
 
 
 def _csv_face(row: dict[str, str]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The `cascade` command. Each subcommand has a file; `options` and `batch` are what they share."""
 
+import signal
 import sys
 
 import typer
@@ -30,6 +31,7 @@ def _cascade() -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up as for Ctrl-C.
     try:
         app(prog_name="cascade")
     except (OSError, ValueError, ImportError, RuntimeError) as error:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,8 @@ def write_all(
         todo = remaining(sources, folder.done)
         items = ((reachable(source, scheduler), folder.draft(source)) for source in todo)
         results = collection.run(partial(_spread, job), items, len(todo), detector, scheduler)
-        finish_each(todo, results, lambda source, _: keep(folder, source))
+        with closing(results):
+            finish_each(todo, results, lambda source, _: keep(folder, source))
 
 
 def find(paths: Sequence[str], *, videos: bool, outside: Path | None) -> list[str]:
