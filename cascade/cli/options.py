@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
+import cv2
 from typer import Argument, Option
 
 from cascade.detector import Detector
@@ -57,7 +58,9 @@ def with_detector(
             chosen = defaults | {option.name: given.pop(option.name) for option in options}
             if chosen.get("refiner") == "none":
                 chosen["refiner"] = None
-            command(detector=Detector(**chosen), **given)
+            detector = Detector(**chosen)
+            cv2.setNumThreads(detector.threads)  # Unlike the library, a command owns its process.
+            command(detector=detector, **given)
 
         own = inspect.signature(command, eval_str=True).parameters.values()
         parameters = [*(each for each in own if each.name != "detector"), *options]
