@@ -5,7 +5,9 @@ import sys
 
 import typer
 
+from cascade.cli.align import align
 from cascade.cli.batch import describe, report
+from cascade.cli.blur import blur
 from cascade.cli.detect import detect
 
 app = typer.Typer(
@@ -16,6 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(detect)
+app.command()(align)
+app.command()(blur)
 
 
 @app.callback()
