@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from cascade.boxes import centres, nms, sides
 from cascade.detector import Detector
 from cascade.faces import Faces
 from cascade.images import ImageLike, Photo, Pixels
+from tcdcn.geometry import Floats
 
 RESCAN = 4  # Frames from one full scan to the next.
 MEMORY = 15  # Frames for which an unseen face keeps its id.
@@ -84,8 +84,8 @@ class Tracker:
         if self.smooth and len(new):
             sizes = sides(now.boxes)
             faces.landmarks[new] = steady(before.landmarks, now.landmarks, sizes)
-            corners = (boxes.reshape(-1, 2, 2) for boxes in (before.boxes, now.boxes))
-            faces.boxes[new] = steady(*corners, sizes).reshape(-1, 4)
+            corners = steady(before.boxes.reshape(-1, 2, 2), now.boxes.reshape(-1, 2, 2), sizes)
+            faces.boxes[new] = corners.reshape(-1, 4)
 
         for row in np.flatnonzero((faces.ids < 0) & (faces.scores >= self.detector.threshold)):
             faces.ids[row] = self._next_id
@@ -131,9 +131,7 @@ def pair(before: Faces, now: Faces) -> tuple[list[int], list[int]]:
     return list(pairs), list(pairs.values())
 
 
-def steady(
-    before: NDArray[np.float32], now: NDArray[np.float32], sizes: NDArray[np.float32]
-) -> NDArray[np.float32]:
+def steady(before: Floats, now: Floats, sizes: Floats) -> Floats:
     """Move (N, K, 2) smoothed points towards where they are now, on faces of (N,) sizes.
 
     Small steps are mostly noise and are damped; large ones are motion and are taken whole. So a
@@ -141,7 +139,7 @@ def steady(
     """
     step = now - before
     motion = np.square(step / (MOTION * (sizes[:, None, None] + 1))).sum(axis=2, keepdims=True)
-    return np.asarray(before + step * (CALM + (1 - CALM) * np.minimum(motion, 1)), np.float32)
+    return before + step * (CALM + (1 - CALM) * np.minimum(motion, 1))
 
 
 def join(first: Faces, second: Faces) -> Faces:

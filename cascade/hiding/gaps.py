@@ -8,9 +8,9 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cascade.faces import Faces
+from tcdcn.geometry import Floats
 
 NEAR = 2  # Any box is hidden for this many frames before and after, even across a cut or flash.
 HOLD = 12  # A certain face is hidden for this many within its shot, a doubtful one for its share.
@@ -18,11 +18,11 @@ DRIFT = 0.02  # The share by which a held box grows on each side a frame, as its
 
 
 class _Sighting(NamedTuple):
-    box: NDArray[np.float32]
+    box: Floats
     score: float
 
 
-def bridge(frames: Iterable[tuple[Faces, bool]]) -> Iterator[NDArray[np.float32]]:
+def bridge(frames: Iterable[tuple[Faces, bool]]) -> Iterator[Floats]:
     """For each frame's tracked faces and whether it begins a shot, the (N, 4) boxes to hide.
 
     It reads HOLD frames ahead, since a face that turns to the camera is there before it is found.
@@ -56,7 +56,7 @@ def _by_track(faces: Faces) -> dict[Hashable, _Sighting]:
     return sightings
 
 
-def _places(seen: dict[int, _Sighting]) -> list[NDArray[np.float32]]:
+def _places(seen: dict[int, _Sighting]) -> list[Floats]:
     """Where a face may be now, given its sightings by their distance in frames from now."""
     places = [sighting.box for offset, sighting in seen.items() if abs(offset) <= NEAR]
     if 0 in seen:

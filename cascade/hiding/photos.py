@@ -104,7 +104,7 @@ class PhotoFile:
 
     def _encode(self, file: IO[bytes]) -> None:
         if self.pages[0].mode == "deep":
-            file.write(cv2.imencode(".png", _swap_red_and_blue(self.pages[0].pixels))[1])
+            file.write(cv2.imencode(".png", _swap_red_and_blue(self.pages[0].pixels))[1].data)
             return
         first, *rest = (page.image() for page in self.pages)
         options = self.pages[0].info | self._quality()

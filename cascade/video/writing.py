@@ -17,11 +17,19 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.video.reading import as_displayed, display_matrix, opened, picture_converter, timed
+from cascade.video.reading import (
+    InputContainer,
+    VideoStream,
+    as_displayed,
+    display_matrix,
+    opened,
+    picture_converter,
+    timed,
+)
 
 if TYPE_CHECKING:
-    from av import Packet, VideoFrame, VideoStream
-    from av.container import InputContainer, OutputContainer
+    from av import Packet, VideoFrame
+    from av.container import OutputContainer
 
 FINE = {"qmin": "2", "qmax": "3"}
 # For each codec, its encoder and the options at which a second generation looks like the first.
@@ -76,7 +84,7 @@ def rewrite_planes(
     Nothing is converted, so this is faster, colours do not drift and ten bits stay ten bits.
     """
 
-    def edit(frame: VideoFrame) -> VideoFrame:
+    def edit(frame: Any) -> VideoFrame:
         frame.make_writable()  # The decoder still predicts later frames from this one.
         dtype = np.uint8 if frame.format.components[0].bits <= 8 else np.uint16
         matrix = display_matrix(frame)
@@ -116,8 +124,9 @@ def _transcode(
         for number, frame in enumerate(timed(decode_and_copy_sound(), picture)):
             painted = edit(convert(frame))
             painted.pict_type = 0  # The encoder chooses.
-            out.mux(map(clock.restore, encoder.encode(clock.renumber(painted, number))))
-        out.mux(map(clock.restore, encoder.encode()))
+            packets = encoder.encode(clock.renumber(painted, number))
+            out.mux([clock.restore(packet) for packet in packets])
+        out.mux([clock.restore(packet) for packet in encoder.encode()])
 
 
 class _Clock:
@@ -128,14 +137,14 @@ class _Clock:
 
     def __init__(self, tick: Fraction, period: Fraction) -> None:
         self._tick, self._period = tick, period
-        self._waiting: dict[int, tuple[int, int]] = {}
+        self._waiting: dict[int, tuple[Any, int]] = {}  # Timestamps and durations, by number.
 
     def renumber(self, frame: VideoFrame, number: int) -> VideoFrame:
         self._waiting[number] = frame.pts, frame.duration
         frame.pts, frame.duration, frame.time_base = number, 1, self._period
         return frame
 
-    def restore(self, packet: Packet) -> Packet:
+    def restore(self, packet: Any) -> Packet:
         packet.time_base = self._tick
         packet.pts, packet.duration = self._waiting[packet.pts]
         if packet.dts < 0:  # Decoding starts early where frames are stored out of order.
@@ -167,9 +176,9 @@ def _add_picture(out: OutputContainer, like: VideoStream, first: VideoFrame) -> 
     name, options = ENCODERS.get(codec) or SUBSTITUTES.get(out.format.name, ENCODERS["h264"])
     pixels, rate = first.format, like.guessed_rate or Fraction(25)
     odd = name == "libx264" and (first.width % 2 or first.height % 2)
-    known = {known.name for known in av.Codec(name, "w").video_formats}
+    known = {known.name for known in av.Codec(name, "w").video_formats or ()}
     fits = pixels.name in known and pixels.name.startswith(("yuv", "gbrp")) and not odd
-    stream = out.add_stream(
+    stream: VideoStream = out.add_stream(
         name,
         rate=rate,
         options=options,

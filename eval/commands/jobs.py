@@ -107,7 +107,7 @@ def shake(
     for path in progress(sorted(SAMPLES.glob("*.jpg")), "shaking"):
         for scale in (1, 0.5):
             photo = cv2.resize(read(path), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            raw, smooth = tracking.shake(photo, detector, frames, noise)
+            raw, smooth = tracking.shake(read(photo), detector, frames, noise)
             cells = {"raw": raw, "smoothed": smooth, "ratio": smooth / raw}
             rows[f"{path.stem} at {scale:.0%}"] = {name: f"{v:.3f}" for name, v in cells.items()}
     title = f"Shake in % of the face's size, over {frames} frames with noise of {noise:g} levels"
