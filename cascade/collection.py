@@ -8,7 +8,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -95,7 +95,7 @@ def _processes(job: Callable[..., Any], detector: Detector, count: int) -> Itera
 
     pool = ProcessPoolExecutor(count, initializer=_enlist, initargs=(_pack(job, detector),))
     try:
-        yield partial(pool.submit, _work), count * _AHEAD
+        yield lambda item: pool.submit(_work, item), count * _AHEAD
     except BaseException:
         for process in pool._processes.values():  # Or Ctrl-C would wait for a whole video.
             process.terminate()
@@ -107,7 +107,7 @@ def _processes(job: Callable[..., Any], detector: Detector, count: int) -> Itera
 @contextmanager
 def _cluster(job: Callable[..., Any], detector: Detector, address: str) -> Iterator[Workers]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise ValueError('a cluster needs Dask: in the clone, pip install ".[cluster]"') from None
 
@@ -115,7 +115,12 @@ def _cluster(job: Callable[..., Any], detector: Detector, address: str) -> Itera
         # A task, not scattered data: the scheduler can make it again when a worker dies.
         packed = client.submit(bytes, _pack(job, detector))
         start = partial(client.submit, _work_on, packed, pure=False)
-        yield start, max(64, sum(client.nthreads().values()) * _AHEAD)
+        try:
+            yield start, max(64, sum(client.nthreads().values()) * _AHEAD)
+        except KilledWorker as error:  # One task has killed several.
+            raise BrokenExecutor from error
+        except CancelledError as error:
+            raise ConnectionError(f"lost the scheduler at {address}") from error
 
 
 class _Pooling:
@@ -151,6 +156,8 @@ def _snapshot(image: Any) -> ImageLike:
         return image.copy()
     if hasattr(image, "clone"):
         return image.clone()
+    if hasattr(image, "seekable") and image.seekable():
+        image.seek(0)
     return image.read() if hasattr(image, "read") else image
 
 

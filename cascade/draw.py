@@ -24,7 +24,8 @@ def draw(image: ImageLike, faces: Faces, *, bgr: bool = False) -> Pixels:
         colour = _COLOURS[(face.id + 1) % len(_COLOURS)]
         side = float(max(face.box[2:] - face.box[:2]))
         line = max(1, round(side / 80))
-        cv2.rectangle(canvas, *_fixed(face.box.reshape(2, 2)), colour, line, cv2.LINE_AA, _SHIFT)
+        start, end = _fixed(face.box.reshape(2, 2))
+        cv2.rectangle(canvas, start, end, colour, line, cv2.LINE_AA, _SHIFT)
         radius = round(max(0.6, side / (45 if len(face.landmarks) <= 5 else 110)) * 2**_SHIFT)
         for point in _fixed(face.landmarks[np.isfinite(face.landmarks).all(axis=1)]):
             cv2.circle(canvas, point, radius, colour, cv2.FILLED, cv2.LINE_AA, _SHIFT)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from PIL import Image
 from typer import Option
@@ -112,7 +112,7 @@ def _save(pixels: Pixels, path: Path) -> None:
 def _video(detector: Detector, task: _Task, journal: Journal) -> None:
     def recorded() -> Iterator[Faces]:
         frames = batch.progress(video.track(task.source, detector), None, "frame")
-        for now, following in pairwise(chain(frames, [None])):
+        for now, following in pairwise(chain[Any](frames, [None])):
             if not journal.done(task.source, now.number):
                 where = now.number, now.time, following is None
                 record = Record(task.source, now.width, now.height, now.faces, *where)

@@ -46,6 +46,7 @@ def test_map_over_a_generator_that_reuses_its_buffer(detector, astronaut, sample
             frame[:] = astronaut * (number % 2)
             yield frame
         with open(samples / "hopper.jpg", "rb") as file:
+            file.read()
             yield file
 
     assert [len(faces) for faces in detector.map(camera())] == [0, 1] * 4 + [1]
