@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from eval.collections import collections
 from eval.commands import alignment, detection, speed
 
 app = typer.Typer(
@@ -24,6 +25,7 @@ app.command("tradeoff")(speed.tradeoff)
 app.command("landmark-speed")(speed.landmark_speed)
 app.command("startup")(speed.startup)
 app.command("features")(speed.feature_times)
+app.command("collections")(collections)
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")

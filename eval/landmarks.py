@@ -98,7 +98,7 @@ def marked(photo: Labelled) -> NDArray[np.bool_]:
 
 
 def face_boxes(photo: Labelled) -> NDArray[np.float32]:
-    """(N, 4) the labelled boxes or, where the set has none, squares of a face's size on the points."""
+    """(N, 4) the labelled boxes or, where the set has none, face-sized squares on the points."""
     low, high = photo.landmarks.min(axis=1), photo.landmarks.max(axis=1)
     # Five points span about half of a face; dense ones follow its outline.
     half = (high - low).max(axis=1, keepdims=True) * (1 if photo.landmarks.shape[1] <= 5 else 0.5)

@@ -23,7 +23,7 @@ sys.exit(status)
 
 @dataclass(frozen=True)
 class Time:
-    """Mean milliseconds a call. `cpu` exceeds `wall` with threads, and lags it on a busy machine."""
+    """Mean milliseconds a call. Threads raise `cpu` over `wall`; a busy machine, the reverse."""
 
     wall: float
     cpu: float

@@ -1,5 +1,6 @@
 """CelebA: five points, the attributes `female`, `smile` and `glasses`, and in the wild a box."""
 
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ def _list(folder: Path, kind: str) -> Path:
 
 def _table(file: Path, columns: list[str]) -> dict[str, NDArray[np.float64]]:
     """The named columns of each photo. The count line and the heading of the names are optional."""
-    lines = [row for row in rows(file) if row.line > 1 or len(row.fields) > 1]
+    lines = list(dropwhile(lambda row: len(row.fields) == 1, rows(file)))
     if not lines:
         return {}
     header = [field.lower() for field in lines[0].fields if field.lower() != "image_id"]

@@ -13,7 +13,8 @@ from eval.labels import Labelled
 
 def read(data: Path, split: str) -> list[Labelled]:
     """The "train" or "test" faces."""
-    return read_mat(first_file(data / f"cofw/COFW_{split}.mat"))
+    choices = (data / f"cofw/COFW_{split}{kind}.mat" for kind in ("_color", ""))
+    return read_mat(first_file(*choices))
 
 
 def read_mat(file: Path) -> list[Labelled]:

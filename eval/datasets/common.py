@@ -9,12 +9,13 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cascade.inputs import PHOTOS
+from eval.datasets.text import LabelError
 from eval.labels import Labelled
 
 log = logging.getLogger("eval.datasets")
 
 ASIDE_PERCENT = 8
-PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png"}
 
 L = TypeVar("L", bound=Labelled)
 
@@ -51,7 +52,7 @@ def with_photos(files: Sequence[Path]) -> list[tuple[Path, Path]]:
         path.with_suffix(""): path
         for folder in {file.parent for file in files}
         for path in sorted(folder.iterdir())
-        if path.suffix.lower() in PHOTO_SUFFIXES
+        if path.suffix.lower() in PHOTOS
     }
     return [(file, photos.get(file.with_suffix(""), file.with_suffix(".jpg"))) for file in files]
 
@@ -60,9 +61,10 @@ def present(photos: Iterable[L], source: Path) -> list[L]:
     """Those of the photos labelled in `source` that are on disk."""
     named = list(photos)
     found = [photo for photo in named if photo.path.is_file()]
+    if not named:
+        raise LabelError(f"found no labels in {source}: see docs/data.md")
     if not found:
-        example = f", such as {named[0].path}" if named else ""
-        raise FileNotFoundError(f"found none of the {len(named)} photos of {source}{example}")
+        raise FileNotFoundError(f"found none of the photos of {source}, such as {named[0].path}")
     log.info("%s: %d of %d photos", source, len(found), len(named))
     return found
 

@@ -42,6 +42,8 @@ def read_pts(file: Path, photo: Path) -> Labelled:
     lines = [row for row in rows(file) if row.fields not in (["{"], ["}"])]
     texts = ["".join(row.fields).lower() for row in lines]
     points = [row.numbers(2) for row, text in zip(lines, texts, strict=True) if ":" not in text]
-    if not points or f"n_points:{len(points)}" not in texts:
+    if not points:
+        raise LabelError(f"{file} holds no points")
+    if f"n_points:{len(points)}" not in texts:
         raise LabelError(f"{file} has {len(points)} points but no line 'n_points: {len(points)}'")
     return one_face(photo, np.array(points) - 0.5)

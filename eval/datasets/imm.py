@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from cascade.images import load
 from eval.datasets.common import first_file, one_face, present, with_photos
 from eval.datasets.text import LabelError, rows
 from eval.labels import Labelled
@@ -31,5 +31,5 @@ def read_asf(file: Path, photo: Path) -> Labelled:
         raise lines[0].error(f"as many points as the {len(shares)} that follow")
     if not photo.is_file():
         return one_face(photo, np.full((count, 2), np.nan))
-    with Image.open(photo) as image:
-        return one_face(photo, np.multiply(shares, image.size))
+    image = load(photo, reduction=max)  # only its size as displayed is wanted
+    return one_face(photo, np.multiply(shares, (image.width, image.height)))

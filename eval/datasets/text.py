@@ -1,6 +1,7 @@
 """Label files as rows of fields, with errors that name the file and the line."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -49,14 +50,25 @@ class Row:
 
 
 def rows(file: Path) -> list[Row]:
-    """The lines that are not blank, split at commas in a `.csv` file and at spaces in others."""
+    """The lines that are not blank, split into cells in a `.csv` file and at spaces in others."""
     try:
         lines = file.read_text("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise LabelError(f"{file} is not UTF-8 text: save it as UTF-8") from None
-    split = csv.reader(lines) if file.suffix.lower() == ".csv" else map(str.split, lines)
-    stripped = ([field.strip() for field in fields] for fields in split)
-    return [Row(file, line, fields) for line, fields in enumerate(stripped, 1) if any(fields)]
+    split = _cells(lines) if file.suffix.lower() == ".csv" else map(str.split, lines)
+    return [Row(file, line, fields) for line, fields in enumerate(split, 1) if fields]
+
+
+def _cells(lines: list[str]) -> Iterator[list[str]]:
+    """As spreadsheets save them: where the comma is the decimal mark, semicolons separate."""
+    separator = max(";\t,", key=lambda mark: sum(mark in line for line in lines))
+    for raw in csv.reader(lines, delimiter=separator):
+        cells = [cell.strip() for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield (
+            [re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", c) for c in cells] if separator == ";" else cells
+        )
 
 
 def counted(lines: list[Row], columns: int) -> Iterator[tuple[str, NDArray[np.float64]]]:

@@ -1,10 +1,11 @@
 """Keypoint tables in CSV, and the 68-point frames of YouTube Faces."""
 
 import re
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
+from cascade.inputs import PHOTOS
 from eval.datasets.common import falls_in, first_file, one_face, present
 from eval.datasets.text import Row, rows
 from eval.labels import Labelled
@@ -36,23 +37,37 @@ def read_csv(file: Path) -> list[Labelled]:
     The photos lie beside the file, in `images`, or in the folder that the file's first word names.
     """
     lines = rows(file)
-    order = np.arange(len(lines[0].fields) - 1 if lines else 0)
-    if lines and (len(order) == 0 or len(order) % 2):
-        raise lines[0].error("a name and two columns a point")
-    if lines and not Path(lines[0].fields[0]).suffix:
-        order = order[_by_header(lines.pop(0))]
-    named = [row.named(len(order)) for row in lines]
+    if lines and not any(map(_is_photo, lines[0].fields)):
+        lines = _by_header(lines[0], lines[1:])
+    count = len(lines[0].fields) - 1 if lines else 0
+    if lines and (count == 0 or count % 2):
+        raise lines[0].error("a name and two numbers a point")
+    named = [row.named(count) for row in lines]
     folders = file.parent, file.parent / "images", file.parent / file.stem.partition("_")[0]
     folder = max(folders, key=lambda folder: sum((folder / name).is_file() for name, _ in named))
-    return present((one_face(folder / name, values[order] + 0.5) for name, values in named), file)
+    return present((one_face(folder / name, values + 0.5) for name, values in named), file)
 
 
-def _by_header(header: Row) -> list[int]:
-    """The columns as x, y, x, y...: by their headings, where those say which is which."""
-    words = [re.findall("[a-z]+", heading.lower()) for heading in header.fields[1:]]
-    xs, ys = ([column for column, found in enumerate(words) if axis in found] for axis in "xy")
-    if not xs and not ys:
-        return list(range(len(words)))
-    if not len(xs) == len(ys) == len(words) / 2:
-        raise header.error("an x and a y column a point, and no others after the name")
-    return [column for pair in zip(xs, ys, strict=True) for column in pair]
+def _is_photo(name: str) -> bool:
+    return Path(name).suffix.lower() in PHOTOS
+
+
+def _by_header(header: Row, lines: list[Row]) -> list[Row]:
+    """The rows as name, x, y, x, y...: picked by heading, where those are like x0 or nose_y."""
+    points: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for column, heading in enumerate(header.fields):
+        parts = re.fullmatch(r"(.*?)(?<![a-z])([xy])(?![a-z])(.*)", heading.lower())
+        if parts and points[parts[1] + parts[3]].setdefault(parts[2], column) != column:
+            raise header.error(f"one column named {heading}")
+    if any(len(axes) != 2 for axes in points.values()):
+        raise header.error("an x and a y column for every point")
+    if not points:
+        return lines
+    columns = [axes[axis] for axes in points.values() for axis in "xy"]
+    picked = []
+    for row in lines:
+        names = list(filter(_is_photo, row.fields))
+        if not names or not max(columns) < len(row.fields) <= len(header.fields):
+            raise row.error(f"a photo's name among {len(header.fields)} cells")
+        picked.append(replace(row, fields=[names[0], *(row.fields[c] for c in columns)]))
+    return picked
