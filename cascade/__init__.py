@@ -1,7 +1,20 @@
 """Find faces and their landmarks. Arrays are RGB."""
 
+from cascade.alignment import Aligned, align
 from cascade.draw import draw
 from cascade.faces import Face, Faces
+from cascade.hiding import blur, blur_file
 from cascade.images import ImageError
+from cascade.tracker import Tracker
 
-__all__ = ["Face", "Faces", "ImageError", "draw"]
+__all__ = [
+    "Aligned",
+    "Face",
+    "Faces",
+    "ImageError",
+    "Tracker",
+    "align",
+    "blur",
+    "blur_file",
+    "draw",
+]

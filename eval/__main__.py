@@ -6,7 +6,7 @@ import sys
 import typer
 
 from eval.collections import collections
-from eval.commands import alignment, detection, speed
+from eval.commands import alignment, detection, jobs, speed
 
 app = typer.Typer(
     help="Score and time face detectors: ours, with any options, and their peers.",
@@ -25,6 +25,10 @@ app.command("tradeoff")(speed.tradeoff)
 app.command("landmark-speed")(speed.landmark_speed)
 app.command("startup")(speed.startup)
 app.command("features")(speed.feature_times)
+app.command("hiding")(jobs.hide_photos)
+app.command("hiding-clips")(jobs.hide_clips)
+app.command("tracking")(jobs.track)
+app.command("shake")(jobs.shake)
 app.command("collections")(collections)
 
 if __name__ == "__main__":
