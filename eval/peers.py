@@ -46,7 +46,8 @@ class YuNet:
         scores, points = self._candidates(image)
         points *= size / image.shape[1::-1]
         xywh = np.hstack([points[:, 0], points[:, 1] - points[:, 0]])
-        kept = np.asarray(cv2.dnn.NMSBoxes(xywh, scores, 0, YUNET_OVERLAP), int)
+        best = cv2.dnn.NMSBoxes(xywh, scores, 0, YUNET_OVERLAP)  # type: ignore[arg-type]
+        kept = np.asarray(best, np.int64)
         boxes = points[kept, :2].clip(0, size).reshape(-1, 4)
         return Faces(boxes, scores[kept], points[kept, 2:])
 

@@ -25,9 +25,8 @@ class Scene:
     def pixels(self) -> NDArray[np.uint8]:
         """(H, W, 3) RGB, the same every time."""
         clouds = np.random.default_rng(0).integers(40, 216, (15, 20, 3), np.uint8)
-        canvas = np.asarray(
-            cv2.resize(clouds, (self.width, self.height), interpolation=cv2.INTER_CUBIC)
-        )
+        size = self.width, self.height
+        canvas = np.asarray(cv2.resize(clouds, size, interpolation=cv2.INTER_CUBIC), np.uint8)
         if not self.faces:
             return canvas
         side = max(
