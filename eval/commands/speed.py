@@ -9,6 +9,8 @@ from typing import Annotated
 
 import cv2
 import typer
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 from PIL import Image
 
 from eval import features, wider
@@ -37,6 +39,8 @@ LADDERS = [
 FACENET_SCRIPT = """
 import sys
 from facenet_pytorch import MTCNN
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 from PIL import Image
 print(MTCNN().detect(Image.open(sys.argv[1]), landmarks=True))
 """
@@ -72,16 +76,26 @@ def tradeoff(
     )
     publish(stem, title, "detector", rows)
 
-    families = defaultdict(list)
-    for spec in specs:
-        name, options = parse(spec)
-        families[f"{name} {options.get('model', '')}".strip()].append(spec)
     with plot(stem, wider_set.SUBSETS, "ms a photo, one thread", "AP") as panels:
         for panel, subset in zip(panels, wider_set.SUBSETS, strict=True):
-            for family, members in families.items():
-                points = [(times[s].wall, curves[s][subset].average_precision) for s in members]
-                panel.semilogx(*zip(*sorted(points), strict=True), "o-", label=family)
-            panel.xaxis.set_major_formatter("{x:g}")
+            _ladders(
+                panel, {s: (times[s].wall, curves[s][subset].average_precision) for s in specs}
+            )
+
+
+def _ladders(panel: Axes, points: dict[str, tuple[float, float]]) -> None:
+    """A line for each model, through its points, which are marked with their size option."""
+    lines = defaultdict(list)
+    for spec, point in points.items():
+        name, options = parse(spec)
+        lines[f"{name} {options.get('model', '')}".strip()].append(point)
+        size = options.get("min_face") or options.get("longer_side") or ""
+        panel.annotate(str(size), point, (4, -10), textcoords="offset points", fontsize=7)
+    for name, line in lines.items():
+        panel.semilogx(*zip(*sorted(line), strict=True), "o-", label=name)
+    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.xaxis.set_minor_formatter("")
 
 
 def landmark_speed(data: Data, specs: Specs = None, every: Every = 2, out: Out = OUT) -> None:
