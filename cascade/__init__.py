@@ -1,6 +1,7 @@
 """Find faces and their landmarks. Arrays are RGB."""
 
 from cascade.alignment import Aligned, align
+from cascade.detector import Detector, detect
 from cascade.draw import draw
 from cascade.faces import Face, Faces
 from cascade.hiding import blur, blur_file
@@ -16,5 +17,5 @@ __all__ = [
     "align",
     "blur",
     "blur_file",
-    "draw",
+    "detect", "draw",
 ]

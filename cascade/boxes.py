@@ -33,9 +33,9 @@ def around(centres: Floats, sizes: Floats) -> Floats:
     return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
 
 
-def clip(boxes: Floats, width: float, height: float) -> Floats:
-    """The part of each box that lies inside an image."""
-    return np.minimum(np.maximum(boxes, 0), np.array([width, height] * 2, boxes.dtype))
+def clip(boxes: Floats, width: Floats | float, height: Floats | float) -> Floats:
+    """The part of each box that lies inside an image, or inside its own of N images."""
+    return np.minimum(np.maximum(boxes, 0), np.array([width, height] * 2, boxes.dtype).T)
 
 
 def overlap(a: Floats, b: Floats, *, of_smaller: bool = False) -> Floats:

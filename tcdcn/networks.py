@@ -73,7 +73,9 @@ class Stack(Network):
         for kernel, channels, stride in layers:
             padding = (kernel - 1) // 2 if stride else 0
             before = convolutions[-1].out_channels
-            convolutions.append(nn.Conv2d(before, channels, kernel, stride or 1, padding, bias=False))
+            convolutions.append(
+                nn.Conv2d(before, channels, kernel, stride or 1, padding, bias=False)
+            )
         self.convolutions = nn.ModuleList(convolutions)
         self.norms = nn.ModuleList(nn.BatchNorm2d(each.out_channels) for each in convolutions)
         self.head = nn.Linear(convolutions[-1].out_channels, outputs)

@@ -12,6 +12,7 @@ Pixels = NDArray[np.uint8]
 
 # Crops are read from the level on which they step 0.8 to 1.6 pixels: sharp, and hardly aliased.
 _LEAST_STEP = 0.8
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class Pyramid:
@@ -20,7 +21,7 @@ class Pyramid:
     def __init__(self, pixels: Pixels, *halvings: Pixels) -> None:
         self._levels = [pixels, *halvings]
         self.height, self.width, self.channels = pixels.shape
-        self.top = min(self.height, self.width).bit_length() - 1
+        self.top = len(halvings) or min(self.height, self.width).bit_length() - 1
         """The last level, whose shorter side is one or two pixels."""
 
     def __getitem__(self, level: int) -> Pixels:
@@ -35,13 +36,19 @@ class Pyramid:
         rest = scale * 2**level
         return self[level] if rest == 1 else _resize(self[level], rest, cv2.INTER_LINEAR)
 
-    def cut(self, frames: Floats, size: int) -> Pixels:
+    def cut(self, frames: Floats, size: int, border: int = cv2.BORDER_CONSTANT) -> Pixels:
         """The crops (N, size, size, C) in frames (N, 2, 3) of this photo."""
-        return cut([self], np.zeros(len(frames), np.intp), frames, size)
+        return cut([self], np.zeros(len(frames), np.intp), frames, size, border)
 
 
-def cut(pyramids: Sequence[Pyramid], photos: NDArray[np.intp], frames: Floats, size: int) -> Pixels:
-    """The crops (N, size, size, C) in frames (N, 2, 3) of pyramids[photos], black outside."""
+def cut(
+    pyramids: Sequence[Pyramid],
+    photos: NDArray[np.intp],
+    frames: Floats,
+    size: int,
+    border: int = cv2.BORDER_CONSTANT,
+) -> Pixels:
+    """The crops (N, size, size, C) in frames (N, 2, 3) of pyramids[photos], with a black border."""
     steps = np.hypot(frames[:, 0, 0], frames[:, 1, 0]) / size
     levels = np.log2(np.maximum(steps / _LEAST_STEP, 1)).astype(np.intp)
     sources = [pyramids[photo] for photo in photos.tolist()]
@@ -60,7 +67,7 @@ def cut(pyramids: Sequence[Pyramid], photos: NDArray[np.intp], frames: Floats, s
             left, top = corner.astype(int)
             pixels = pixels[top : top + 32000, left : left + 32000]
             matrix[:, 2] -= left, top
-        cv2.warpAffine(pixels, matrix, (size, size), crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        cv2.warpAffine(pixels, matrix, (size, size), crop, _WARP, border)
     return crops
 
 

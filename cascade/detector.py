@@ -1,0 +1,191 @@
+"""Photo in, faces out."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cascade import collection, images, models, stages, turns
+from cascade.boxes import areas, clip
+from cascade.faces import Faces
+from cascade.images import ImageLike, Photo
+from cascade.landmarks import Landmarker
+from cascade.runner import Runner, check_device, cores
+from cascade.stages import Candidates
+from tcdcn.geometry import Floats
+from tcdcn.pyramid import Pyramid
+from tcdcn.refiner import sigmoid
+
+MIN_FACE = 10, 0.013  # by default the larger of these: pixels, and a share of the shorter side
+LEAST_MIN_FACE = 5
+DECODED_FACE = 16  # a JPEG is decoded at a reduced size while min_face keeps this many pixels
+
+
+class Detector:
+    """Finds faces and their landmarks. Threads may share one, and it can be pickled.
+
+    Args:
+        model: the name of a shipped cascade, or a folder that training wrote.
+        refiner: likewise for what places the landmarks. None keeps O-Net's own.
+        landmarks: how many points a face.
+        min_face: the height in pixels of the smallest face to look for. By default 10, or 1.3% of
+            the photo's shorter side if that is more. Doubling it makes a photo much quicker.
+        threads: by default, the cores that the process may use.
+        threshold: the least score returned. It only cuts the final list.
+        attributes: also estimate `yaw`, `female`, `smile` and `glasses`.
+        rotations: also look for faces that lie on their side or upside down.
+        bgr: arrays are in OpenCV's order, not RGB.
+        device: "cpu" or "cuda".
+    """
+
+    def __init__(
+        self,
+        *,
+        model: str | os.PathLike[str] = "cascade",
+        refiner: str | os.PathLike[str] | None = "tcdcn",
+        landmarks: int = 5,
+        min_face: float | None = None,
+        threads: int | None = None,
+        threshold: float = 0.5,
+        attributes: bool = False,
+        rotations: bool = False,
+        bgr: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        if not 0 <= threshold <= 1:
+            raise ValueError(f"threshold must be in 0..1, got {threshold}")
+        if min_face is not None and not LEAST_MIN_FACE <= min_face < math.inf:
+            raise ValueError(f"min_face must be at least {LEAST_MIN_FACE} pixels, got {min_face}")
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, got {threads}")
+        check_device(device)
+        self.model, self.refiner, self.landmarks = model, refiner, landmarks
+        self.min_face, self.threshold, self.attributes = min_face, threshold, attributes
+        self.rotations, self.bgr, self.device = rotations, bgr, device
+        self.threads = threads or cores()
+
+        folder = models.locate(model, "model")
+        self._model, self._run = models.read_model(folder), Runner(folder, self.threads, device)
+        self._landmarker = Landmarker(refiner, landmarks, attributes, self._run)
+
+    def __call__(self, image: ImageLike) -> Faces:
+        """The faces in a path, bytes, a file, a PIL image or an RGB array, best first."""
+        return self.batch([image])[0]
+
+    def batch(self, images: Sequence[ImageLike]) -> list[Faces]:
+        """The faces of several photos, whose crops go through each network together."""
+        photos = [self.read(image) for image in images]
+        views = turns.QUARTERS if self.rotations else 1
+        pyramids = [Pyramid(turns.turned(p.pixels, turn)) for p in photos for turn in range(views)]
+        scales = [self._first_scale(photo) for photo in photos for _ in range(views)]
+
+        found = stages.propose(self._run, self._model, pyramids, scales)  # P-Net
+        found = self._confirm(found, pyramids, np.repeat([p.reduction for p in photos], views))
+        if self.rotations:
+            found, pyramids = turns.merged(found, pyramids), pyramids[::views]
+        return self._faces(found, pyramids, photos)
+
+    def map(self, images: Iterable[ImageLike]) -> Iterator[Faces]:
+        """The faces of each of any number of photos, in order, using every thread."""
+        return collection.detect_all(self, images)
+
+    def follow(self, image: ImageLike, boxes: ArrayLike) -> Faces:
+        """The faces at or near boxes (N, 4), such as the last video frame's, without a scan."""
+        photo = self.read(image)
+        pyramids = [Pyramid(photo.pixels)]
+        found = self._confirm(_given(boxes, photo), pyramids, np.array([photo.reduction]))
+        return self._faces(found, pyramids, [photo])[0]
+
+    def refine(self, image: ImageLike, boxes: ArrayLike) -> Faces:
+        """Landmarks and scores for boxes (N, 4) from elsewhere, which keep their order."""
+        photo = images.load(image, bgr=self.bgr)
+        pyramids, given = [Pyramid(photo.pixels)], _given(boxes, photo)
+        found = given
+        for look in self._model.looks:
+            found = stages.examine(self._run, look, pyramids, found)
+        found = stages.scored(self._model, found, np.array([photo.reduction]))
+        return self._faces(replace(found, boxes=given.boxes), pyramids, [photo])[0]
+
+    def read(self, image: ImageLike) -> Photo:
+        """Decode a photo, at a reduced size where `min_face` allows."""
+        return images.load(
+            image, bgr=self.bgr, reduction=lambda *size: self._min_face(*size) / DECODED_FACE
+        )
+
+    def replace(self, **options: Any) -> Detector:
+        """A detector with some options changed."""
+        return Detector(**self._options() | options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the options travel: on another machine, the shipped weights lie elsewhere."""
+        return partial(Detector, **self._options()), ()
+
+    def __repr__(self) -> str:
+        return f"Detector({', '.join(f'{k}={v!r}' for k, v in self._options().items())})"
+
+    def _options(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _min_face(self, width: int, height: int) -> float:
+        return self.min_face or max(MIN_FACE[0], MIN_FACE[1] * min(width, height))
+
+    def _first_scale(self, photo: Photo) -> float:
+        scale = self._model.smallest * photo.reduction / self._min_face(photo.width, photo.height)
+        return stages.nearest_scale(self._model, scale)
+
+    def _confirm(
+        self, found: Candidates, pyramids: list[Pyramid], reductions: Floats
+    ) -> Candidates:
+        for look in self._model.looks:  # R-Net, then O-Net
+            found = stages.judge(self._run, look, pyramids, found)
+        found = stages.scored(self._model, found, reductions)
+        sizes = np.array([(each.width, each.height) for each in pyramids]).reshape(-1, 2)
+        seen = clip(found.boxes, *sizes[found.photos].T)
+        scores = sigmoid(found.logits[:, -1]).astype(np.float32)
+        kept = np.flatnonzero((scores >= self.threshold) & (areas(seen) >= 1))
+        return found[kept[np.argsort(-found.logits[kept, -1], kind="stable")]]
+
+    def _faces(
+        self, found: Candidates, pyramids: list[Pyramid], photos: list[Photo]
+    ) -> list[Faces]:
+        marks = self._landmarker(found, pyramids)  # TCDCN
+        results = []
+        for number, photo in enumerate(photos):
+            rows = found.photos == number
+            results.append(
+                Faces(
+                    clip(found.boxes[rows] * photo.reduction, photo.width, photo.height),
+                    sigmoid(found.logits[rows, -1]),
+                    marks.points[rows] * photo.reduction,
+                    {name: column[rows] for name, column in marks.attributes.items()},
+                )
+            )
+        return results
+
+
+def detect(image: ImageLike, **options: Any) -> Faces:
+    """The faces in a photo, by a `Detector` with these options that is kept for the next call."""
+    return _kept(**options)(image)
+
+
+@lru_cache(maxsize=8)
+def _kept(**options: Any) -> Detector:
+    return Detector(**options)
+
+
+def _given(boxes: ArrayLike, photo: Photo) -> Candidates:
+    corners = np.asarray(boxes, np.float64)
+    if corners.size and (corners.ndim > 2 or corners.shape[-1:] != (4,)):
+        raise ValueError(f"expected boxes (N, 4) as x1, y1, x2, y2, got shape {corners.shape}")
+    corners = corners.reshape(-1, 4)
+    sound = np.isfinite(corners).all(axis=1) & (corners[:, 2:] > corners[:, :2]).all(axis=1)
+    if not sound.all():
+        raise ValueError(f"expected x1 < x2 and y1 < y2, got the box {corners[~sound][0].tolist()}")
+    return Candidates.at(np.zeros(len(corners), np.intp), corners / photo.reduction)

@@ -1,0 +1,43 @@
+"""Hands the cascade's faces to the refiners that a detector was asked for."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cascade import boxes, models
+from cascade.runner import Runner
+from cascade.stages import Candidates
+from tcdcn.pyramid import Pyramid, cut
+from tcdcn.refiner import COLUMNS, Marks
+
+
+class Landmarker:
+    """Refiners in turn, each starting from the points of the one before."""
+
+    def __init__(
+        self, refiner: str | os.PathLike[str] | None, landmarks: int, attributes: bool, run: Runner
+    ) -> None:
+        if landmarks != 5:
+            raise ValueError(f"landmarks must be 5, got {landmarks!r}")
+        folders = [] if refiner is None else [models.locate(refiner, "refiner")]
+        self._refiners = [(models.read_refiner(f), replace(run, folder=f)) for f in folders]
+        self._columns = COLUMNS if attributes else ()
+        if attributes and not any(each.attributes for each, _ in self._refiners):
+            raise ValueError(f'refiner={refiner!r} estimates no attributes; use refiner="tcdcn"')
+
+    def __call__(self, found: Candidates, pyramids: Sequence[Pyramid]) -> Marks:
+        points, columns = found.points, {name: np.zeros(len(found)) for name in self._columns}
+        for refiner, run in self._refiners:
+            gains = boxes.longer_sides(found.boxes) >= refiner.smallest
+            rows = np.flatnonzero(gains | bool(columns))
+            start = points
+            points = start.copy() if refiner.smallest else np.empty((len(found), refiner.points, 2))
+            if len(rows):
+                cutter = partial(cut, pyramids, found.photos[rows])
+                marks = refiner(run, cutter, found.boxes[rows], start[rows])
+                points[gains] = marks.points[gains[rows]]
+                columns |= {name: v for name, v in marks.attributes.items() if name in columns}
+        return Marks(points, columns)

@@ -1,0 +1,119 @@
+"""Model folders: networks, and the JSON file that says how to use them."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from tcdcn.refiner import Refiner, Upright
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent / "weights"
+REFINERS: dict[str, type[Refiner]] = {"Upright": Upright}
+
+
+@dataclass(frozen=True)
+class Scan:
+    """How a P-Net reads a level of the pyramid. Lengths are in the level's pixels.
+
+    Attributes:
+        window: the side of the square that each cell stands for.
+        stride, first: the step between the windows' centres, and the first one's centre.
+        margin: the black border put around the level, for faces that overflow it.
+        threshold: the least logit that is proposed.
+    """
+
+    network: str
+    window: float
+    stride: int
+    first: float
+    margin: int
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Look:
+    """How R-Net or O-Net judges candidates.
+
+    Attributes:
+        size: the crop's side in pixels.
+        context: the crop's side in the box's longer sides.
+        threshold: the least logit that passes.
+        overlap: the IoU above which the weaker of two that pass is dropped.
+        mirrored: whether O-Net sees the crop mirrored, for a second opinion.
+    """
+
+    network: str
+    size: int
+    context: float
+    threshold: float
+    overlap: float
+    mirrored: bool = False
+
+
+@dataclass(frozen=True)
+class Model:
+    """A cascade.
+
+    Attributes:
+        smallest: the pyramid starts where a face of `min_face` has this many pixels.
+        factor: the scale of each level against the one before.
+        scans: for the first levels in turn; the last one serves all the rest.
+        overlap: the IoU above which the weaker of two proposals is dropped.
+        looks: R-Net, then O-Net as often as it is to look.
+        weights, size_weight, bias: the final logit is the weighted sum of the looks' logits and of
+            the logarithm of the face's height in pixels, plus the bias.
+    """
+
+    smallest: float
+    factor: float
+    scans: tuple[Scan, ...]
+    overlap: float
+    looks: tuple[Look, ...]
+    weights: tuple[float, ...]
+    size_weight: float = 0
+    bias: float = 0
+
+
+def locate(name: str | os.PathLike[str], kind: str) -> Path:
+    """The folder of a shipped "model" or "refiner" of that name, or the folder that is named."""
+    shipped = sorted(file.parent.name for file in SHIPPED.glob(f"*/{kind}.json"))
+    if name in shipped:
+        return SHIPPED / name
+    if (Path(name) / f"{kind}.json").is_file():
+        return Path(name).resolve()
+    raise ValueError(
+        f"{kind} must be one of {shipped} or a folder with a {kind}.json, got {os.fspath(name)!r}"
+    )
+
+
+def read_model(folder: Path) -> Model:
+    """The cascade in a folder."""
+    fields = _read(folder / "model.json")
+    fields["scans"] = tuple(Scan(**scan) for scan in fields["scans"])
+    fields["looks"] = tuple(Look(**look) for look in fields["looks"])
+    return Model(**{**fields, "weights": tuple(fields["weights"])})
+
+
+def read_refiner(folder: Path) -> Refiner:
+    """The refiner in a folder."""
+    fields = _read(folder / "refiner.json")
+    return REFINERS[fields.pop("kind")](**fields)
+
+
+def write(settings: Any, folder: Path) -> None:
+    """Store a `Model` or a refiner for `read_model` or `read_refiner`."""
+    kind = {} if isinstance(settings, Model) else {"kind": type(settings).__name__}
+    text = json.dumps({"format": FORMAT, **kind, **asdict(settings)}, indent=2)
+    (folder / ("refiner.json" if kind else "model.json")).write_text(text + "\n")
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        fields: dict[str, Any] = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from error
+    if (found := fields.pop("format", None)) != FORMAT:
+        raise ValueError(f"{file}: expected format {FORMAT}, got {found}")
+    return fields

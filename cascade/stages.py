@@ -1,0 +1,142 @@
+"""The cascade's stages. Each takes the candidates of several photos at once, to pool their crops."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cascade import boxes
+from cascade.boxes import Indices
+from cascade.models import Look, Model, Scan
+from tcdcn.geometry import MIRRORED, Floats, squares
+from tcdcn.pyramid import Pixels, Pyramid, cut
+from tcdcn.refiner import Run
+
+LEAST_LEVEL = 8  # pixels on the shorter side: the last level, where a face overflows the photo
+TALL = 64  # pixels: beyond this, height says nothing more of whether a box holds a face
+
+# How to read O-Net's answer to a mirrored crop.
+_MIRRORED = [0, 3, 2, 1, 4, *(5 + 2 * point + axis for point in MIRRORED for axis in (0, 1))]
+_MIRRORED_SIGNS = np.array([1] + [-1, 1] * 7)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """N places where a face may be.
+
+    Attributes:
+        photos: (N,) the number of each one's pyramid.
+        boxes: (N, 4), not clipped to the photo.
+        logits: (N, S) what each stage so far made of it.
+        points: (N, 5, 2) from O-Net, and (N, 0, 2) before it.
+    """
+
+    photos: Indices
+    boxes: Floats
+    logits: Floats
+    points: Floats
+
+    @classmethod
+    def at(cls, photos: Indices, boxes: Floats, logits: Floats | None = None) -> "Candidates":
+        """Candidates that have no points yet."""
+        logits = np.zeros(len(boxes)) if logits is None else logits
+        return cls(photos, boxes, logits[:, None], np.empty((len(boxes), 0, 2)))
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    def __getitem__(self, rows: Any) -> "Candidates":
+        return Candidates(self.photos[rows], self.boxes[rows], self.logits[rows], self.points[rows])
+
+    def best(self, overlap: float) -> "Candidates":
+        """Those that NMS keeps, photo by photo."""
+        apart = self.boxes + self.photos[:, None] * 2.0**24
+        return self[boxes.nms(apart, self.logits[:, -1], overlap)]
+
+
+def propose(
+    run: Run, model: Model, pyramids: Sequence[Pyramid], scales: Sequence[float]
+) -> Candidates:
+    """P-Net's candidates on every level of each pyramid, from its scale down."""
+    photos, found, logits = [np.empty(0, np.intp)], [np.empty((0, 4))], [np.empty(0)]
+    for photo, (pyramid, first) in enumerate(zip(pyramids, scales, strict=True)):
+        for scan, scale in _levels(model, pyramid, first):
+            level_boxes, level_logits = _scan(run, scan, pyramid.scaled(scale))
+            photos.append(np.full(len(level_boxes), photo))
+            found.append(level_boxes / scale)
+            logits.append(level_logits)
+    return Candidates.at(*map(np.concatenate, (photos, found, logits))).best(model.overlap)
+
+
+def judge(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
+    """The candidates that R-Net or O-Net passes, moved to where it sees their faces."""
+    found = examine(run, look, pyramids, found)
+    return found[found.logits[:, -1] >= look.threshold].best(look.overlap)
+
+
+def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
+    """Every candidate, with one more logit, a corrected box and the network's points."""
+    if not len(found):
+        logits = np.empty((0, found.logits.shape[1] + 1))
+        return Candidates(found.photos, found.boxes, logits, np.empty((0, 5, 2)))
+    centres, sides = boxes.centres(found.boxes), boxes.longer_sides(found.boxes)
+    frames = squares(centres, sides * look.context)
+    frames[:, 0, 0] *= -1 if look.mirrored else 1
+    answers = run(look.network, cut(pyramids, found.photos, frames, look.size))
+    answers = answers.reshape(len(found), -1)
+    if look.mirrored:
+        answers = answers[:, _MIRRORED] * _MIRRORED_SIGNS
+    return Candidates(
+        found.photos,
+        _regressed(centres, sides[:, None], answers),
+        np.column_stack([found.logits, answers[:, 0]]),
+        answers[:, 5:].reshape(len(found), -1, 2) * sides[:, None, None] + centres[:, None],
+    )
+
+
+def evidence(found: Candidates, reductions: Floats) -> Floats:
+    """What a score is made from (N, looks + 1): each look's logit, and the face's log height."""
+    heights = boxes.longer_sides(found.boxes) * reductions[found.photos]
+    return np.column_stack([found.logits[:, 1:], np.log(np.minimum(heights, TALL))])
+
+
+def scored(model: Model, found: Candidates, reductions: Floats) -> Candidates:
+    """The candidates with their final, calibrated logit."""
+    logits = (evidence(found, reductions) * (*model.weights, model.size_weight)).sum(1) + model.bias
+    return replace(found, logits=np.column_stack([found.logits, logits]))
+
+
+def nearest_scale(model: Model, scale: float) -> float:
+    """A first scale a little below a halving costs more to make than it saves, so take that."""
+    halving = 2.0 ** math.ceil(math.log2(scale))
+    return halving if model.factor == 0.5 and scale > 0.8 * halving else scale
+
+
+def _levels(model: Model, pyramid: Pyramid, scale: float) -> Iterator[tuple[Scan, float]]:
+    level = 0
+    while min(pyramid.width, pyramid.height) * scale >= LEAST_LEVEL:
+        yield model.scans[min(level, len(model.scans) - 1)], scale
+        level, scale = level + 1, scale * model.factor
+
+
+def _scan(run: Run, scan: Scan, pixels: Pixels) -> tuple[Floats, Floats]:
+    """The boxes and logits of the cells of one level that pass the threshold."""
+    margin, ragged = scan.margin, -pixels.shape[1] % 4
+    if margin or ragged:
+        borders = margin, margin, margin, margin + ragged
+        pixels = np.asarray(cv2.copyMakeBorder(pixels, *borders, cv2.BORDER_CONSTANT), np.uint8)
+    cells = run(scan.network, pixels[None])[0]
+    rows, columns = np.nonzero(cells[..., 0] >= scan.threshold)
+    answers = cells[rows, columns]
+    centres = np.column_stack([columns, rows]) * scan.stride + (scan.first - margin)
+    return _regressed(centres, scan.window, answers), answers[:, 0]
+
+
+def _regressed(centres: Floats, sides: Floats | float, answers: Floats) -> Floats:
+    """Square windows, with their corners moved as the answers (N, 5 or more) say."""
+    start = centres + (answers[:, 1:3] - 0.5) * sides
+    end = centres + (answers[:, 3:5] + 0.5) * sides
+    return np.concatenate([start, np.maximum(end, start + 1)], axis=1)

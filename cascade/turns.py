@@ -1,0 +1,37 @@
+"""`rotations=True`: a photo is searched in four quarter turns, and the findings are merged."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from cascade.stages import Candidates
+from tcdcn.geometry import Floats
+from tcdcn.pyramid import Pixels, Pyramid
+
+QUARTERS = 4
+SAME_FACE = 0.3  # IoU
+_CLOCKWISE = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+def turned(pixels: Pixels, quarters: int) -> Pixels:
+    """A photo turned clockwise."""
+    return np.asarray(cv2.rotate(pixels, _CLOCKWISE[quarters]), np.uint8) if quarters else pixels
+
+
+def merged(found: Candidates, pyramids: Sequence[Pyramid]) -> Candidates:
+    """The faces of each photo as it lies, where pyramid 4 P + Q is photo P after Q quarters.
+
+    A face that several turns find is taken from the one that is surest, which shows it upright.
+    """
+    photos, quarters = np.divmod(found.photos, QUARTERS)
+    sizes = np.array([(each.width, each.height) for each in pyramids]).reshape(-1, 2) @ [1, 1j]
+
+    def back(points: Floats) -> Floats:
+        centred = points @ np.array([1, 1j]) - sizes[found.photos, None] / 2
+        placed = centred * (-1j) ** quarters[:, None] + sizes[photos * QUARTERS, None] / 2
+        return np.stack([placed.real, placed.imag], axis=-1)
+
+    corners = back(found.boxes.reshape(-1, 2, 2))
+    boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
+    return Candidates(photos, boxes, found.logits, back(found.points)).best(SAME_FACE)

@@ -1,0 +1,91 @@
+"""The tuned TCDCN: one network on a crop that stands the face upright."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from tcdcn.geometry import Floats, five_points, transform, upright
+from tcdcn.pyramid import Pixels
+
+Run = Callable[[str, Pixels], Floats]
+"""Runs the named network on crops (N, H, W, 3)."""
+
+Cut = Callable[[Floats, int], Pixels]
+"""Cuts a crop of a given size for each of N faces, from its frame (N, 2, 3)."""
+
+ATTRIBUTES = {"pose": 5, "female": 1, "smile": 1, "glasses": 1}
+"""The auxiliary tasks, with the logits that each has after the points in a network's answer."""
+
+COLUMNS = "yaw", "female", "smile", "glasses"
+"""What users get of those tasks."""
+
+YAWS = np.array([-60, -30, 0, 30, 60])
+"""The pose classes in degrees, negative where the nose points to the image's left."""
+
+
+class Marks(NamedTuple):
+    """The landmarks (N, K, 2) of N faces, and one (N,) column for each attribute."""
+
+    points: Floats
+    attributes: dict[str, Floats]
+
+
+class Refiner(Protocol):
+    """Places landmarks, given boxes (N, 4) and the detector's own five points (N, 5, 2)."""
+
+    @property
+    def points(self) -> int:
+        """The landmarks a face."""
+
+    @property
+    def smallest(self) -> float:
+        """The height of the smallest face whose five points it improves."""
+
+    @property
+    def attributes(self) -> bool:
+        """Whether it has the auxiliary heads."""
+
+    def __call__(self, run: Run, cut: Cut, boxes: Floats, points: Floats) -> Marks: ...
+
+
+@dataclass(frozen=True)
+class Upright:
+    """A `Refiner` whose crop follows the points, and so is the same for any tilt and any box.
+
+    Attributes:
+        size: the crop's side in pixels.
+        context: the crop's side in eye-to-mouth distances.
+        passes: how often it looks, each time from the points of the time before.
+    """
+
+    network: str
+    size: int
+    context: float
+    points: int = 5
+    passes: int = 1
+    smallest: float = 0
+    attributes: bool = False
+
+    def __call__(self, run: Run, cut: Cut, boxes: Floats, points: Floats) -> Marks:
+        for _ in range(self.passes):
+            frames = upright(five_points(points), self.context)
+            answers = run(self.network, cut(frames, self.size)).reshape(len(frames), -1)
+            places, logits = np.split(answers, [2 * self.points], axis=1)
+            points = transform(frames, places.reshape(-1, self.points, 2))
+        return Marks(points, read_attributes(logits))
+
+
+def read_attributes(logits: Floats) -> dict[str, Floats]:
+    """The yaw and three probabilities from the auxiliary logits (N, 8); nothing from (N, 0)."""
+    if not logits.shape[1]:
+        return {}
+    poses = np.exp(logits[:, :5] - logits[:, :5].max(axis=1, keepdims=True))
+    yaws = (poses * YAWS).sum(axis=1) / poses.sum(axis=1)
+    return dict(zip(COLUMNS, [yaws, *sigmoid(logits[:, 5:]).T], strict=True))
+
+
+def sigmoid(logits: Floats) -> Floats:
+    """Probabilities, without overflow."""
+    return 0.5 + 0.5 * np.tanh(logits / 2)

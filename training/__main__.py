@@ -1,0 +1,60 @@
+"""The training command."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cascade.models import SHIPPED
+from training.jobs import Workspace
+from training.machine import Machine
+from training.recipes import RECIPES
+
+EXAMPLES = """\b
+Examples:
+  python -m training cascade --data DATA
+  python -m training wider-celeba --data DATA --start cascade --start tcdcn --scale 0.1
+  torchrun --nproc-per-node 4 -m training cascade --data DATA
+"""
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.command(epilog=EXAMPLES)
+def main(
+    recipe: Annotated[str, typer.Argument(help=f"One of: {', '.join(RECIPES)}.")],
+    data: Annotated[Path, typer.Option(exists=True, file_okay=False, help="See docs/data.md.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The model folder. [default: runs/RECIPE]")
+    ] = None,
+    packs: Annotated[
+        Path | None, typer.Option(help="For decoded photos. [default: OUT/packs]")
+    ] = None,
+    start: Annotated[
+        list[str] | None, typer.Option(help="Begin with the weights of a shipped name or a folder.")
+    ] = None,
+    only: Annotated[list[str] | None, typer.Option(help="Run just this job of the recipe.")] = None,
+    scale: Annotated[float, typer.Option(min=0, help="Multiply every job's steps.")] = 1,
+    device: Annotated[
+        str | None, typer.Option(help="cpu or cuda. [default: cuda if there]")
+    ] = None,
+) -> None:
+    """Train a recipe's networks and export them to a model folder. Run it again to resume."""
+    if recipe not in RECIPES:
+        raise typer.BadParameter(f"the recipes are {', '.join(RECIPES)}; got {recipe!r}")
+    folders = [SHIPPED / name if (SHIPPED / name).is_dir() else Path(name) for name in start or ()]
+    for folder in folders:
+        if not any(folder.glob("*.safetensors")):
+            raise typer.BadParameter(f"{folder} holds no weights", param_hint="--start")
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    out = out or Path("runs") / recipe
+    space = Workspace(data, out, packs or out / "packs", Machine.start(device), scale)
+    try:
+        RECIPES[recipe].run(space, only or (), folders)
+    except (ValueError, OSError) as error:
+        raise SystemExit(f"error: {error}") from error
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,58 @@
+"""Makes the final score the chance of a face, on training photos that no network has learnt."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from cascade import boxes, images, models, stages
+from cascade.runner import Runner
+from eval.datasets import wider
+from tcdcn.geometry import Floats
+from tcdcn.pyramid import Pyramid
+from tcdcn.refiner import sigmoid
+from training.jobs import Workspace
+
+log = logging.getLogger(__name__)
+
+LEAST_FACES = 200
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A step that fits the `Model`'s weights and bias by logistic regression."""
+
+    name: str = "calibration"
+
+    def run(self, space: Workspace) -> None:
+        if not space.machine.leads:
+            return
+        run, model = Runner(space.out), models.read_model(space.out)
+        evidence, correct = [np.empty((0, len(model.looks) + 1))], [np.empty(0, bool)]
+        for photo in wider.set_aside(wider.read(space.data, "train"))[1]:
+            pyramids = [Pyramid(images.read(photo.path))]
+            found = stages.propose(run, model, pyramids, [1])
+            for look in model.looks:
+                found = stages.judge(run, look, pyramids, found)
+            hits = boxes.iou(found.boxes, photo.boxes) >= 0.45  # 0.5 to WIDER's rounded-up IoU
+            known = ~hits[:, photo.ignored].any(axis=1)
+            evidence.append(stages.evidence(found, np.ones(1))[known])
+            correct.append(hits.any(axis=1)[known])
+        truth = np.concatenate(correct)
+        if min(truth.sum(), (~truth).sum()) < LEAST_FACES:
+            log.warning("too few set-aside faces to calibrate on; the scores stay as they are")
+            return
+        *weights, size, bias = _logistic(np.concatenate(evidence), truth).round(3).tolist()
+        models.write(replace(model, weights=tuple(weights), size_weight=size, bias=bias), space.out)
+
+
+def _logistic(evidence: Floats, truth: Floats) -> Floats:
+    columns = np.column_stack([evidence, np.ones(len(truth))])
+
+    def cost(weights: Floats) -> tuple[float, Floats]:
+        logits = columns @ weights
+        losses = np.logaddexp(0, logits) - truth * logits
+        return losses.mean(), (sigmoid(logits) - truth) @ columns / len(truth)
+
+    return np.asarray(minimize(cost, np.zeros(columns.shape[1]), jac=True).x)

@@ -1,0 +1,119 @@
+"""A recipe is a list of jobs, each of which trains one network and exports it to a model folder."""
+
+import logging
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import nn
+
+from cascade import models
+from tcdcn.networks import Network
+from training import loop, pack
+from training.export import export
+from training.machine import Machine
+from training.samples import Sampler
+from training.sources import SOURCES
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The folders of a run.
+
+    Attributes:
+        data: the data sets.
+        out: the model folder. Checkpoints and curves go to `out/jobs/NAME`.
+        packs: the decoded photos, which runs may share.
+        scale: multiplies every job's steps.
+    """
+
+    data: Path
+    out: Path
+    packs: Path
+    machine: Machine
+    scale: float = 1
+
+    def pack(self, shares: Mapping[str, float]) -> pack.Pack:
+        """The named sources, each packed when it is first needed."""
+        for name in shares:
+            if self.machine.leads and not pack.exists(self.packs / name):
+                pack.write(SOURCES[name](self.data), self.packs / name)
+        self.machine.wait()
+        return pack.read({self.packs / name: share for name, share in shares.items()})
+
+
+class Step(Protocol):
+    """Anything that a recipe does."""
+
+    @property
+    def name(self) -> str:
+        """Its folder below `out/jobs`, and what `--only` calls it."""
+
+    def run(self, space: Workspace) -> None:
+        """Do it, or what is left of it."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Train the network called `file`, on from the model folder's if there is one, and export it."""
+
+    name: str
+    file: str
+    network: Callable[[], Network]
+    samples: Callable[[Workspace], Sampler]
+    loss: Callable[[], nn.Module]
+    schedule: loop.Schedule
+
+    def run(self, space: Workspace) -> None:
+        torch.manual_seed(self.schedule.seed)
+        weights = space.out / f"{self.file}.safetensors"
+        network = Network.load(weights) if weights.exists() else self.network()
+        sampler, folder = self.samples(space), space.out / "jobs" / self.name
+        schedule = replace(self.schedule, steps=max(round(self.schedule.steps * space.scale), 1))
+        loop.train(network, self.loss(), sampler, schedule, folder, space.machine)
+        if space.machine.leads:
+            typical = sampler(np.random.default_rng(0), 8 * schedule.batch)["pixels"]
+            export(network, typical, space.out, self.file)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Steps in order, and the `Model` and refiner that say how their networks are used."""
+
+    settings: Sequence[Any]
+    steps: Sequence[Step]
+
+    def run(self, space: Workspace, only: Sequence[str] = (), start: Sequence[Path] = ()) -> None:
+        """Do the steps that are not done, beginning with the networks of the folders `start`."""
+        names = [step.name for step in self.steps]
+        if unknown := set(only) - set(names):
+            raise ValueError(f"this recipe's jobs are {', '.join(names)}; got {sorted(unknown)}")
+        if space.machine.leads and not (space.out / "jobs").exists():
+            self._begin(space.out, start)
+        for step in self.steps:
+            space.machine.wait()
+            done = space.out / "jobs" / step.name / "done"
+            if done.exists() or (only and step.name not in only):
+                continue
+            log.info("starting %s", step.name)
+            step.run(space)
+            if space.machine.leads:
+                done.parent.mkdir(exist_ok=True)
+                done.touch()
+
+    def _begin(self, out: Path, start: Sequence[Path]) -> None:
+        if any(out.glob("*.onnx")):
+            raise ValueError(f"{out} holds a model already; name it with --start and a new --out")
+        out.mkdir(parents=True, exist_ok=True)
+        for settings in self.settings:
+            models.write(settings, out)
+        (out / "jobs").mkdir()
+        for folder in start:
+            for file in [*folder.glob("*.safetensors"), *folder.glob("*.onnx")]:
+                shutil.copyfile(file, out / file.name)

@@ -1,0 +1,59 @@
+"""Each stage learns from what the stages before it let through."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from cascade import boxes, models, stages
+from cascade.boxes import Indices
+from cascade.runner import Runner
+from tcdcn.geometry import Floats
+from training.pack import Pack
+
+ON_FACE = 0.22  # the IoU, of squares, from which a candidate is to find its way to the face
+LOOSER = 0.7  # taken off every logit threshold: unseen photos fool a network more than these do
+MOST = 400  # candidates a photo
+
+
+class Mined(NamedTuple):
+    """N candidates: photo, box, the last stage's logit, and the face that it lies on or -1."""
+
+    photos: Indices
+    boxes: Floats
+    logits: Floats
+    faces: Indices
+
+
+def mine(pack: Pack, folder: Path, looks: int, seed: int, threads: int = 1) -> Mined:
+    """What passes P-Net and the first `looks` of a folder's cascade, each photo at a random scale."""
+    run, model = Runner(folder, threads), models.read_model(folder)
+    scans = tuple(replace(scan, threshold=scan.threshold - LOOSER) for scan in model.scans)
+    rng, parts = np.random.default_rng(seed), []
+    for photo, pyramid in enumerate(tqdm(pack.pyramids, "mining", disable=None)):
+        found = stages.propose(run, replace(model, scans=scans), [pyramid], [rng.uniform(0.7, 1)])
+        found = found[: 4 * MOST]
+        for look in model.looks[:looks]:
+            looser = replace(look, threshold=look.threshold - 2 * LOOSER)
+            found = stages.judge(run, looser, [pyramid], found)
+        found = found[:MOST]
+        faces = _faces_under(pack, photo, found.boxes)
+        known = np.flatnonzero((faces < 0) | ~pack.ignored[faces])
+        parts.append(
+            (np.full(len(known), photo), found.boxes[known], found.logits[known, -1], faces[known])
+        )
+    return Mined(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _faces_under(pack: Pack, photo: int, found: Floats) -> Indices:
+    faces = pack.faces_of(np.array([photo]))[0]
+    windows, truth = (
+        boxes.around(boxes.centres(each), boxes.longer_sides(each)[:, None])
+        for each in (found, pack.boxes[faces])
+    )
+    overlaps = np.column_stack(
+        [np.nan_to_num(boxes.iou(windows, truth)), np.full(len(found), ON_FACE)]
+    )
+    return np.append(faces, -1)[overlaps.argmax(axis=1)]

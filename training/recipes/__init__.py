@@ -1,0 +1,8 @@
+"""The recipes, by the name that the command takes."""
+
+from training.recipes import tuned
+
+RECIPES = {
+    "cascade": tuned.recipe(tuned.SCENES, tuned.FACES),
+    "wider-celeba": tuned.recipe({"wider": 1}, {"wider": 0.5, "celeba": 0.5}),
+}

@@ -1,0 +1,95 @@
+"""The default cascade and its refiner."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from cascade import networks
+from cascade.models import Look, Model, Scan
+from tcdcn.networks import tcdcn
+from tcdcn.refiner import Upright
+from training.jobs import Job, Recipe, Workspace
+from training.loop import Schedule
+from training.losses import Alignment, Detection
+from training.mining import mine
+from training.samples.crops import Crops
+from training.samples.landmarks import Landmarks
+from training.samples.tiles import Tiles
+
+Shares = Mapping[str, float]
+
+FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-2.5)
+COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3)
+RNET = Look("rnet", size=24, context=1.6, threshold=-2, overlap=0.5)
+ONET = Look("onet", size=48, context=1.6, threshold=-4, overlap=0.4)
+MODEL = Model(10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, ONET), weights=(0, 1))
+REFINER = Upright("tcdcn", size=64, context=2.8, smallest=20, attributes=True)
+
+SCENES = {"wider": 0.66, "actions": 0.17, "portraits": 0.05, "web": 0.07, "voc": 0.05}
+FACES = {"wider": 0.45, "mtfl": 0.5, "celeba": 0.05}
+
+
+def fine(turn: int, steps: int, scenes: Shares) -> Job:
+    def samples(space: Workspace) -> Tiles:
+        return Tiles(space.pack(scenes), FINE, heights=(8, 28), natural=1, steep=0.05)
+
+    loss, schedule = partial(Detection, (1, 1, 0)), _schedule(turn, steps, 48)
+    return Job(f"pnet-fine-{turn}", FINE.network, networks.fine_pnet, samples, loss, schedule)
+
+
+def coarse(turn: int, steps: int, scenes: Shares) -> Job:
+    def samples(space: Workspace) -> Tiles:
+        return Tiles(space.pack(scenes), COARSE, heights=(11, 42), natural=4, steep=0.16)
+
+    loss, schedule = partial(Detection, (1, 1, 0)), _schedule(turn, steps, 48)
+    return Job(f"pnet-coarse-{turn}", COARSE.network, networks.coarse_pnet, samples, loss, schedule)
+
+
+def rnet(turn: int, steps: int, scenes: Shares) -> Job:
+    def samples(space: Workspace) -> Crops:
+        pack = space.pack(scenes)
+        mined = mine(pack, space.out, looks=0, seed=turn)
+        return Crops(pack, RNET, mined, shake=0.13, shares=(0.3, 0.15, 0.55), favour=0.4)
+
+    loss = partial(Detection, (1, 1.5, 0), quality=(0.2, 0.55))
+    return Job(
+        f"rnet-{turn}", RNET.network, networks.rnet, samples, loss, _schedule(turn, steps, 512)
+    )
+
+
+def onet(turn: int, steps: int, scenes: Shares) -> Job:
+    def samples(space: Workspace) -> Crops:
+        pack = space.pack(scenes)
+        mined = mine(pack, space.out, looks=1, seed=100 + turn)
+        return Crops(pack, ONET, mined, shake=0.09, shares=(0.42, 0.16, 0.42), favour=0.7)
+
+    loss = partial(Detection, (1, 2, 3), quality=(0.3, 0.7))
+    return Job(
+        f"onet-{turn}", ONET.network, networks.onet, samples, loss, _schedule(turn, steps, 256)
+    )
+
+
+def refiner(steps: int, faces: Shares) -> Job:
+    def samples(space: Workspace) -> Landmarks:
+        return Landmarks(space.pack(faces), REFINER)
+
+    return Job(
+        "tcdcn", REFINER.network, tcdcn, samples, partial(Alignment, 0.005), Schedule(steps, 128)
+    )
+
+
+def recipe(scenes: Shares, faces: Shares) -> Recipe:
+    """The cascade from the sources `scenes`, and the refiner from the sources `faces`."""
+    steps = [
+        fine(1, 4000, scenes),
+        coarse(1, 4000, scenes),
+        rnet(1, 2000, scenes),
+        onet(1, 2000, scenes),
+        refiner(1200, faces),
+        coarse(2, 28000, scenes),
+        fine(2, 24000, scenes),
+    ]
+    return Recipe((MODEL, REFINER), steps)
+
+
+def _schedule(turn: int, steps: int, batch: int) -> Schedule:
+    return Schedule(steps, batch, rate=(1e-2, 6e-3, 3e-3)[turn - 1], decay=0.04, seed=turn)

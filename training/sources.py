@@ -1,0 +1,68 @@
+"""The photos that recipes can train on, by name. None of them is a photo that we report on."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from cascade import boxes, images
+from eval.datasets import celeba, mtfl, voc, wider
+from eval.labels import Labelled
+from eval.peers import YuNet
+
+TEACHER_SIDE = 416
+# Between the two scores the teacher is unsure, and its box is neither face nor background.
+TEACHER_SURE, TEACHER_UNSURE = 0.7, 0.25
+
+
+def model_labelled(data: Path, photos: Iterable[Labelled]) -> Iterator[Labelled]:
+    """Photos with YuNet-n's boxes. Its landmarks are poor, so only a photo's own are kept."""
+    teacher = YuNet(data / "peers/yunet_n_dynamic.onnx", threshold=TEACHER_UNSURE)
+    for photo in tqdm(photos, "labelling", disable=None):
+        pixels = images.read(photo.path)
+        scale = TEACHER_SIDE / max(pixels.shape)
+        resized = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        faces = teacher(np.asarray(resized, np.uint8))
+        found = faces.boxes / np.float32(scale)
+        ignored = (faces.scores < TEACHER_SURE) | (boxes.longer_sides(faces.boxes) < 20)
+        if ignored.all():
+            continue
+        landmarks = np.full((len(faces), 5, 2), np.nan, np.float32)
+        for points in photo.landmarks:
+            apart = np.linalg.norm(boxes.centres(found) - points.mean(0), axis=1)
+            if (apart / boxes.sides(found))[apart.argmin()] < 0.4:
+                landmarks[apart.argmin()] = points
+        yield Labelled(photo.path, found, landmarks, ignored)
+
+
+def unlabelled(data: Path, name: str) -> Iterator[Labelled]:
+    """The model-labelled photos of a folder below `unlabelled`."""
+    nothing = np.empty((0, 4), np.float32), np.empty((0, 5, 2), np.float32), np.empty(0, bool)
+    paths = sorted((data / "unlabelled" / name).rglob("*.jpg"))
+    return model_labelled(data, [Labelled(path, *nothing) for path in paths])
+
+
+def web_faces(data: Path) -> Iterator[Labelled]:
+    """MTFL's faces with model-labelled boxes, less those from LFW, which shares FDDB's photos."""
+    photos = wider.set_aside(mtfl.read(data, "train"))[0]
+    return model_labelled(data, [photo for photo in photos if "lfw" not in photo.path.parent.name])
+
+
+def celebrities(data: Path) -> list[Labelled]:
+    """CelebA in the wild if it is there, else aligned. Its boxes are looser than WIDER's."""
+    photos = celeba.read(data, aligned=not (data / "celeba/img_celeba").is_dir())
+    return [replace(photo, boxes=np.full_like(photo.boxes, np.nan)) for photo in photos]
+
+
+SOURCES: dict[str, Callable[[Path], Iterable[Labelled]]] = {
+    "wider": lambda data: wider.set_aside(wider.read(data, "train"))[0],
+    "voc": lambda data: voc.set_aside(voc.without_people(data))[0],
+    "actions": lambda data: unlabelled(data, "actions"),
+    "portraits": lambda data: unlabelled(data, "portraits"),
+    "web": web_faces,
+    "mtfl": lambda data: wider.set_aside(mtfl.read(data, "train"))[0],
+    "celeba": celebrities,
+}
