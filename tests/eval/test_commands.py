@@ -89,7 +89,7 @@ def test_features(run):
 
 @pytest.mark.parametrize("faces", [0, 1, 10])
 def test_scenes_hold_their_faces(detector, faces):
-    assert len(detector(Scene(640, 480, faces).pixels())) == faces
+    assert len(detector.replace(min_face=60)(Scene(640, 480, faces).pixels())) == faces
 
 
 def test_table():
