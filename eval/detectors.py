@@ -36,7 +36,9 @@ def build(spec: str, data: Path, *, whole_curve: bool = False) -> Detect:
     name, options = parse(spec)
     make: Callable[..., Detect]
     if name == "cascade":
-        make = partial(cascade.Detector, threads=1, **{"threshold": LOWEST} if whole_curve else {})
+        make = partial(cascade.Detector, threads=1)
+        if whole_curve:
+            make = partial(make, threshold=LOWEST)
     elif name.startswith("yunet"):
         model = first_file(data / f"peers/yunet_{name.split('-')[1]}_dynamic.onnx")
         runner = peers.YuNetOpenCV if name.endswith("opencv") else peers.YuNet
