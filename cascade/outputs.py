@@ -1,6 +1,7 @@
 """Writing files so that nothing is overwritten, half written or done twice."""
 
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -11,13 +12,20 @@ from pathlib import Path
 from typing import IO
 
 
+class _Checked(io.BufferedRandom):
+    """Hides its descriptor: given one, Pillow writes to it and overlooks a disk that fills up."""
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation
+
+
 @contextmanager
 def atomic(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A binary file that takes the name `path` only once it is whole."""
     path = Path(path)
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
-        with open(partial, "w+b") as file:
+        with _Checked(io.FileIO(partial, "w+")) as file:
             yield file
         partial.replace(path)
     finally:

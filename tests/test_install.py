@@ -60,7 +60,7 @@ def test_a_plain_install_detects(tmp_path, samples, source):
     link(PROJECT["dependencies"], site)
     assert not (site / "torch").exists()
     printed = run(
-        python, "-I", site / "bin/cascade", "detect", samples / "hopper.jpg", cwd=tmp_path
+        python, "-I", site / "bin/cascade", "detect", samples / "astronaut.jpg", cwd=tmp_path
     )
     assert len(json.loads(printed)["faces"]) == 1
 

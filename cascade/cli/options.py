@@ -11,7 +11,7 @@ from typer import Argument, Option
 from cascade.detector import Detector
 
 Paths = Annotated[
-    list[str], Argument(metavar="PATH...", help="Files, and folders to search.", show_default=False)
+    list[str], Argument(metavar="PATH", help="Files, and folders to search.", show_default=False)
 ]
 Scheduler = Annotated[
     str | None,

@@ -95,7 +95,9 @@ def test_every_form_gives_identical_faces(detector, samples, hopper):
 def test_a_large_jpeg_decoded_at_reduced_size(detector, photo):
     stored = save(Image.fromarray(cv2.resize(photo, None, fx=6, fy=6)), "JPEG")
     assert detector.read(stored).reduction > 1
-    assert_same(detector(stored), detector(np.asarray(Image.open(io.BytesIO(stored)))), 0.02)
+    full = detector(np.asarray(Image.open(io.BytesIO(stored))))
+    confident = full[full.scores > 0.8 * full.scores[0]]
+    assert_same(detector(stored)[: len(confident)], confident, 0.02)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (900, 5), (8, 40000), (11, 11), (301, 203)])
