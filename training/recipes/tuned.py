@@ -7,6 +7,7 @@ from cascade import networks
 from cascade.models import Look, Model, Scan
 from tcdcn.networks import tcdcn
 from tcdcn.refiner import Upright
+from training.calibration import Calibration
 from training.jobs import Job, Recipe, Workspace
 from training.loop import Schedule
 from training.losses import Alignment, Detection
@@ -20,7 +21,7 @@ Shares = Mapping[str, float]
 FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-2.5)
 COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3)
 RNET = Look("rnet", size=24, context=1.6, threshold=-2, overlap=0.5)
-ONET = Look("onet", size=48, context=1.6, threshold=-4, overlap=0.4)
+ONET = Look("onet", size=48, context=1.7, threshold=-4, overlap=0.4)
 MODEL = Model(10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, ONET), weights=(0, 1))
 REFINER = Upright("tcdcn", size=64, context=2.8, smallest=20, attributes=True)
 
@@ -68,13 +69,12 @@ def onet(turn: int, steps: int, scenes: Shares) -> Job:
     )
 
 
-def refiner(steps: int, faces: Shares) -> Job:
+def refiner(turn: int, steps: int, faces: Shares) -> Job:
     def samples(space: Workspace) -> Landmarks:
         return Landmarks(space.pack(faces), REFINER)
 
-    return Job(
-        "tcdcn", REFINER.network, tcdcn, samples, partial(Alignment, 0.005), Schedule(steps, 128)
-    )
+    loss, schedule = partial(Alignment, 0.005), _schedule(turn, steps, 128)
+    return Job(f"tcdcn-{turn}", REFINER.network, tcdcn, samples, loss, schedule)
 
 
 def recipe(scenes: Shares, faces: Shares) -> Recipe:
@@ -84,9 +84,13 @@ def recipe(scenes: Shares, faces: Shares) -> Recipe:
         coarse(1, 4000, scenes),
         rnet(1, 2000, scenes),
         onet(1, 2000, scenes),
-        refiner(1200, faces),
+        refiner(1, 1200, faces),
         coarse(2, 28000, scenes),
         fine(2, 24000, scenes),
+        onet(2, 26000, scenes),
+        rnet(2, 14000, scenes),
+        refiner(2, 14000, faces),
+        Calibration(),
     ]
     return Recipe((MODEL, REFINER), steps)
 

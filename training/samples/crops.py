@@ -90,7 +90,7 @@ class Crops:
         usable = ~pack.ignored & (heights >= 8)
         weights = np.where(usable, np.clip(heights, 8, 64) ** self.favour, 0)
         on_face = np.where(mined.faces >= 0, weights[mined.faces], 0)
-        false = (mined.faces < 0) * np.sqrt(sigmoid(mined.logits))
+        false = (mined.faces < 0) * sigmoid(mined.logits)
         false *= np.clip(boxes.longer_sides(mined.boxes), 8, 64) ** self.favour
         return (
             pack.lottery(pack.photos, weights),
