@@ -23,7 +23,7 @@ def draw(image: ImageLike, faces: Faces, *, bgr: bool = False) -> Pixels:
     for face in faces:
         colour = _COLOURS[(face.id + 1) % len(_COLOURS)]
         side = float(max(face.box[2:] - face.box[:2]))
-        line = max(1, round(side / 80))
+        line = max(1, round(side / 60))
         start, end = _fixed(face.box.reshape(2, 2))
         cv2.rectangle(canvas, start, end, colour, line, cv2.LINE_AA, _SHIFT)
         radius = round(max(0.6, side / (45 if len(face.landmarks) <= 5 else 110)) * 2**_SHIFT)

@@ -187,7 +187,7 @@ def test_a_cluster_that_loses_a_worker(cli, many, tmp_path):
         host="127.0.0.1",
         n_workers=2,
         threads_per_worker=1,
-        dashboard_address="127.0.0.1:0",  # Its health endpoint, which would listen everywhere.
+        dashboard_address="127.0.0.1:0",  # Where its health endpoint listens.
         scheduler_kwargs={"dashboard": False},
     ) as cluster:
         process = start(
@@ -196,6 +196,9 @@ def test_a_cluster_that_loses_a_worker(cli, many, tmp_path):
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert process.poll() is None
         process.communicate(timeout=240)
+        for command in ("align", "blur"):
+            cli(command, "small.jpg", "--out", command, "--scheduler", cluster.scheduler_address)
+            assert len(list(tmp_path.glob(f"{command}/small*"))) == 1
     assert process.returncode == 0
     assert (tmp_path / "faces.jsonl").read_text() == cli("detect", "many").stdout
     assert len(list(tmp_path.glob("drawn/*.jpg"))) == len(many)
