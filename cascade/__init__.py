@@ -10,6 +10,7 @@ from cascade.tracker import Tracker
 
 __all__ = [
     "Aligned",
+    "Detector",
     "Face",
     "Faces",
     "ImageError",
@@ -17,5 +18,6 @@ __all__ = [
     "align",
     "blur",
     "blur_file",
-    "detect", "draw",
+    "detect",
+    "draw",
 ]
