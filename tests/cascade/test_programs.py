@@ -136,3 +136,17 @@ list(cascade.Detector(threads=1).map(sys.argv[1:]))
 assert state() == before
 """
     subprocess.run([sys.executable, "-c", script, samples / "hopper.jpg"], check=True)
+
+
+@pytest.mark.parametrize("ending", ["del detector; gc.collect()", "sys.exit()"])
+def test_a_forked_child_can_let_go_of_its_parents_detector(samples, ending):
+    script = f"""
+import gc, os, signal, sys, cascade
+detector = cascade.Detector(threads=2)
+detector(sys.argv[1])
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+signal.alarm(20)
+{ending}
+"""
+    subprocess.run([sys.executable, "-c", script, samples / "hopper.jpg"], check=True)
