@@ -66,7 +66,8 @@ class Detector:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, got {threads}")
         check_device(device)
-        self.model, self.refiner, self.landmarks = model, refiner, landmarks
+        self.model, self.landmarks = models.anchored(model), landmarks
+        self.refiner = None if refiner is None else models.anchored(refiner)
         self.min_face, self.threshold, self.attributes = min_face, threshold, attributes
         self.rotations, self.bgr, self.device = rotations, bgr, device
         self.threads = threads or cores()

@@ -88,6 +88,11 @@ def locate(name: str | os.PathLike[str], kind: str) -> Path:
     )
 
 
+def anchored(name: str | os.PathLike[str]) -> str | Path:
+    """A shipped name as it is; a folder as a path that holds in any working directory."""
+    return name if isinstance(name, str) and name in os.listdir(SHIPPED) else Path(name).absolute()
+
+
 def read_model(folder: Path) -> Model:
     """The cascade in a folder."""
     fields = _read(folder / "model.json")

@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command("wider")(detection.wider_face)
 app.command("fddb")(detection.fddb_roc)
+app.command("stages")(detection.stage_by_stage)
 app.command("recall")(detection.recall)
 app.command("false-faces")(detection.false_faces)
 app.command("landmarks")(alignment.landmarks)

@@ -14,7 +14,7 @@ from training.recipes import RECIPES
 EXAMPLES = """\b
 Examples:
   python -m training cascade --data DATA
-  python -m training wider-celeba --data DATA --start cascade --start tcdcn --scale 0.1
+  python -m training wider-celeba --data DATA --weights cascade --weights tcdcn --scale 0.1
   torchrun --nproc-per-node 4 -m training cascade --data DATA
 """
 
@@ -31,7 +31,7 @@ def main(
     packs: Annotated[
         Path | None, typer.Option(help="For decoded photos. [default: OUT/packs]")
     ] = None,
-    start: Annotated[
+    weights: Annotated[
         list[str] | None, typer.Option(help="Begin with the weights of a shipped name or a folder.")
     ] = None,
     only: Annotated[list[str] | None, typer.Option(help="Run just this job of the recipe.")] = None,
@@ -43,10 +43,10 @@ def main(
     """Train a recipe's networks and export them to a model folder. Run it again to resume."""
     if recipe not in RECIPES:
         raise typer.BadParameter(f"the recipes are {', '.join(RECIPES)}; got {recipe!r}")
-    folders = [SHIPPED / name if (SHIPPED / name).is_dir() else Path(name) for name in start or ()]
+    folders = [SHIPPED / name if (SHIPPED / name).is_dir() else Path(name) for name in weights or ()]
     for folder in folders:
         if not any(folder.glob("*.safetensors")):
-            raise typer.BadParameter(f"{folder} holds no weights", param_hint="--start")
+            raise typer.BadParameter(f"{folder} holds no weights", param_hint="--weights")
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     out = out or Path("runs") / recipe
     space = Workspace(data, out, packs or out / "packs", Machine.start(device), scale)

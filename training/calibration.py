@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from cascade import boxes, images, models, stages
 from cascade.runner import Runner
 from eval.datasets import wider
+from eval.stages import trace
 from tcdcn.geometry import Floats
-from tcdcn.pyramid import Pyramid
 from tcdcn.refiner import sigmoid
 from training.jobs import Workspace
 
@@ -30,11 +30,8 @@ class Calibration:
             return
         run, model = Runner(space.out), models.read_model(space.out)
         evidence, correct = [np.empty((0, len(model.looks) + 1))], [np.empty(0, bool)]
-        for photo in wider.set_aside(wider.read(space.data, "train"))[1]:
-            pyramids = [Pyramid(images.read(photo.path))]
-            found = stages.propose(run, model, pyramids, [1])
-            for look in model.looks:
-                found = stages.judge(run, look, pyramids, found)
+        for photo in wider.read(space.data, "aside"):
+            *_, found = trace(run, model, images.read(photo.path))
             hits = boxes.iou(found.boxes, photo.boxes) >= 0.45  # 0.5 to WIDER's rounded-up IoU
             known = ~hits[:, photo.ignored].any(axis=1)
             evidence.append(stages.evidence(found, np.ones(1))[known])

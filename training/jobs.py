@@ -109,7 +109,7 @@ class Recipe:
 
     def _begin(self, out: Path, start: Sequence[Path]) -> None:
         if any(out.glob("*.onnx")):
-            raise ValueError(f"{out} holds a model already; name it with --start and a new --out")
+            raise ValueError(f"{out} holds a model already; name it with --weights and a new --out")
         out.mkdir(parents=True, exist_ok=True)
         for settings in self.settings:
             models.write(settings, out)

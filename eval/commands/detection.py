@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
-from eval import fddb, wider
+from cascade import models
+from eval import fddb, stages, wider
 from eval.commands.options import OUT, Data, Every, Out, Specs, place, publish
 from eval.datasets import fddb as fddb_set
 from eval.datasets import voc
@@ -105,6 +106,14 @@ def recall(
         sheet.save(place(out / f"misses-{split}", spec, every).with_suffix(".jpg"))
     title = f"Recall at IoU 0.5 on {len(photos)} WIDER FACE photos ({split})"
     publish(place(out, f"recall-{split}", every), title, "", rows | {"false faces a photo": false})
+
+
+def stage_by_stage(data: Data, model: str = "cascade", every: Every = 1, out: Out = OUT) -> None:
+    """Where a cascade loses faces and time, on the set-aside WIDER FACE training photos."""
+    photos = wider_set.read(data, "aside")[::every]
+    rows = stages.table(models.locate(model, "model"), photos)
+    title = f"After each stage on {len(photos)} photos; recall by height, at IoU 0.3 / 0.5"
+    publish(place(out, "stages", every), title, "stage", rows)
 
 
 def false_faces(data: Data, specs: Specs = None, every: Every = 1, out: Out = OUT) -> None:

@@ -39,8 +39,6 @@ LADDERS = [
 FACENET_SCRIPT = """
 import sys
 from facenet_pytorch import MTCNN
-from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator
 from PIL import Image
 print(MTCNN().detect(Image.open(sys.argv[1]), landmarks=True))
 """

@@ -1,0 +1,75 @@
+"""Labels must follow the pixels through every shake, tilt and mirroring."""
+
+import cv2
+import numpy as np
+import pytest
+
+from cascade import boxes
+from eval.labels import Labelled
+from training import augment, pack
+from training.mining import Mined
+from training.recipes.tuned import COARSE, ONET, REFINER
+from training.samples import Kind
+from training.samples.crops import Crops
+from training.samples.landmarks import Landmarks
+from training.samples.tiles import Tiles
+
+BOX = np.array([[200, 120, 320, 280]], np.float32)
+POINTS = np.array([[[232, 175], [288, 175], [260, 205], [238, 240], [282, 240]]], np.float32)
+
+
+@pytest.fixture
+def drawn(tmp_path, monkeypatch):
+    """A pack of one red ellipse with green points, and augmentation that leaves colours be."""
+    for name in "cover", "recolour", "degrade":
+        monkeypatch.setattr(augment, name, lambda *_: None)
+    photo = np.zeros((400, 500, 3), np.uint8)
+    cv2.ellipse(photo, (260, 200), (60, 80), 0, 0, 360, (255, 0, 0), -1)
+    for point in POINTS[0].astype(int):
+        cv2.circle(photo, point, 9, (255, 255, 0), -1)
+    cv2.imwrite(tmp_path / "face.png", photo[..., ::-1])
+    # Column-major, as the arrays of a .mat file are.
+    labels = map(np.asfortranarray, (BOX, POINTS, np.zeros(1, bool)))
+    pack.write([Labelled(tmp_path / "face.png", *labels)], tmp_path)
+    return pack.read({tmp_path: 1})
+
+
+def red_boxes(pixels):
+    found = np.array([cv2.boundingRect((crop[..., 0] > 127).astype(np.uint8)) for crop in pixels])
+    return np.hstack([found[:, :2], found[:, :2] + found[:, 2:]]).astype(float)
+
+
+def share_on_green(pixels, points):
+    size = pixels.shape[1]
+    x, y = np.clip((points + 0.5) * size, 0, size - 1).astype(int).transpose(2, 0, 1)
+    return (pixels[np.arange(len(pixels))[:, None], y, x, 1] > 127).mean()
+
+
+def test_tiles(drawn):
+    batch = Tiles(drawn, COARSE, (11, 42), 4, steep=0.3, background=0)(np.random.default_rng(0), 64)
+    tiles, rows, columns = np.nonzero(batch["kinds"] == Kind.POSITIVE)
+    middles = np.column_stack([columns, rows] * 2) * COARSE.stride + COARSE.first
+    labelled = batch["boxes"][tiles, rows, columns] * COARSE.window + middles
+    assert len(set(tiles)) == 64
+    assert np.quantile(boxes.overlap(labelled, red_boxes(batch["pixels"])[tiles]), 0.1) > 0.75
+
+
+def test_crops(drawn):
+    found = np.array([[105.0, 50, 170, 130], [5, 5, 40, 40]])  # in the photo as stored, halved
+    mined = Mined(np.zeros(2, int), found, np.zeros(2), np.array([0, -1]))
+    batch = Crops(drawn, ONET, mined, 0.08, (0.5, 0.25, 0.25), 1)(np.random.default_rng(0), 128)
+    faces = batch["kinds"] == Kind.POSITIVE
+    pixels, labelled = (
+        batch["pixels"][faces],
+        (batch["boxes"][faces] / ONET.context + 0.5) * ONET.size,
+    )
+    assert faces.sum() == 96 and not batch["pixels"][~faces].any()
+    assert np.quantile(boxes.overlap(labelled, red_boxes(pixels)), 0.1) > 0.85
+    assert share_on_green(pixels, batch["points"][faces] / ONET.context) > 0.95
+    assert (batch["points"][faces, 0, 0] < batch["points"][faces, 1, 0]).all()
+
+
+def test_landmarks(drawn):
+    batch = Landmarks(drawn, REFINER)(np.random.default_rng(0), 64)
+    assert share_on_green(batch["pixels"], batch["points"]) > 0.95
+    assert (batch["points"][:, [0, 3], 0] < batch["points"][:, [1, 4], 0]).all()
