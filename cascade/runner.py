@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
+from cascade.sessions import open_session
 from tcdcn.geometry import Floats
 from tcdcn.pyramid import Pixels
 
@@ -42,11 +42,7 @@ class Runner:
 
 def on_onnx(path: Path, threads: int) -> Callable[[Pixels], Floats]:
     """An exported network as a function."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # it keeps a plan for every size of photo that it has met
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+    session = open_session(path, threads)
 
     def run(pixels: Pixels) -> Floats:
         if len(pixels) <= MOST_CROPS:

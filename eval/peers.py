@@ -9,11 +9,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from cascade.faces import Faces
+from cascade.sessions import open_session
 
 YUNET_STRIDES = (8, 16, 32)
 YUNET_OVERLAP = 0.45  # what its authors evaluate with
@@ -33,11 +33,7 @@ class YuNet:
         longer_side: int | None = None,
         threads: int = 1,
     ) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # a tenth faster on photos of varied sizes
-        options.log_severity_level = 3
-        self.session = onnxruntime.InferenceSession(model_path, options, ["CPUExecutionProvider"])
+        self.session = open_session(model_path, threads)
         self.threshold = threshold
         self.longer_side = longer_side
 
