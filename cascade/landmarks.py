@@ -13,16 +13,14 @@ from cascade.stages import Candidates
 from tcdcn.pyramid import Pyramid, cut
 from tcdcn.refiner import COLUMNS, Marks
 
+Name = str | os.PathLike[str]
+
 
 class Landmarker:
     """Refiners in turn, each starting from the points of the one before."""
 
-    def __init__(
-        self, refiner: str | os.PathLike[str] | None, landmarks: int, attributes: bool, run: Runner
-    ) -> None:
-        if landmarks != 5:
-            raise ValueError(f"landmarks must be 5, got {landmarks!r}")
-        folders = [] if refiner is None else [models.locate(refiner, "refiner")]
+    def __init__(self, refiner: Name | None, landmarks: int, attributes: bool, run: Runner) -> None:
+        folders = [models.locate(name, "refiner") for name in _chain(refiner, landmarks)]
         self._refiners = [(models.read_refiner(f), replace(run, folder=f)) for f in folders]
         self._columns = COLUMNS if attributes else ()
         if attributes and not any(each.attributes for each, _ in self._refiners):
@@ -41,3 +39,20 @@ class Landmarker:
                 points[gains] = marks.points[gains[rows]]
                 columns |= {name: v for name, v in marks.attributes.items() if name in columns}
         return Marks(points, columns)
+
+
+def _chain(refiner: Name | None, landmarks: int) -> list[Name]:
+    """The refiners to run. One that gives other points than the five starts from TCDCN's."""
+    if landmarks not in (5, 68):
+        raise ValueError(
+            f"landmarks must be 5 or 68, got {landmarks!r}; a refiner of your own sets its number"
+        )
+    dense: list[Name] = ["dense"] if landmarks == 68 else []
+    if refiner is None:
+        return dense
+    points = models.read_refiner(models.locate(refiner, "refiner")).points
+    if points == 5:
+        return [refiner, *dense]
+    if landmarks not in (5, points):
+        raise ValueError(f"refiner={refiner!r} gives {points} points; leave out landmarks=68")
+    return ["tcdcn", refiner]

@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from tcdcn.dense import Dense
+from tcdcn.papers import Sun, Tcdcn
 from tcdcn.refiner import Refiner, Upright
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"
-REFINERS: dict[str, type[Refiner]] = {"Upright": Upright}
+REFINERS: dict[str, type[Refiner]] = {"Upright": Upright, "Tcdcn": Tcdcn, "Sun": Sun, "Dense": Dense}
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Scan:
         stride, first: the step between the windows' centres, and the first one's centre.
         margin: the black border put around the level, for faces that overflow it.
         threshold: the least logit that is proposed.
+        overlap: if given, the IoU above which the weaker of two proposals of one level is dropped.
     """
 
     network: str
@@ -30,6 +33,7 @@ class Scan:
     first: float
     margin: int
     threshold: float
+    overlap: float | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Look:
         threshold: the least logit that passes.
         overlap: the IoU above which the weaker of two that pass is dropped.
         mirrored: whether O-Net sees the crop mirrored, for a second opinion.
+        of_smaller: whether `overlap` is a share of the smaller box, not of the two together.
     """
 
     network: str
@@ -50,6 +55,7 @@ class Look:
     threshold: float
     overlap: float
     mirrored: bool = False
+    of_smaller: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,13 @@ Floats = NDArray[np.floating[Any]]
 MIRRORED = [1, 0, 2, 4, 3]
 """The order of the five points after a mirroring, in which left and right change places."""
 
+MIRRORED_68 = np.r_[
+    16:-1:-1, 26:16:-1, 27:31, 35:30:-1,  # jaw, brows, the nose's ridge and its base
+    45:41:-1, 47, 46, 39:35:-1, 41, 40,  # eyes
+    54:47:-1, 59:54:-1, 64:59:-1, 67:64:-1,  # outer and inner lips
+].tolist()  # fmt: skip
+"""Likewise for iBUG's 68."""
+
 
 def squares(centres: Floats, sides: Floats, angles: Floats | float = 0.0) -> Floats:
     """Frames (N, 2, 3) around centres (N, 2), turned clockwise by angles (N,) in radians."""
@@ -25,6 +32,12 @@ def squares(centres: Floats, sides: Floats, angles: Floats | float = 0.0) -> Flo
     return frames
 
 
+def around_boxes(boxes: Floats, context: float) -> Floats:
+    """Unturned frames (N, 2, 3) of `context` times the longer side of boxes (N, 4)."""
+    low, high = boxes[:, :2], boxes[:, 2:]
+    return squares((low + high) / 2, context * (high - low).max(axis=1))
+
+
 def transform(matrices: Floats, points: Floats) -> Floats:
     """Points (..., K, 2) carried by affine matrices (..., 2, 3)."""
     return points @ matrices[..., :2].swapaxes(-1, -2) + matrices[..., None, :, 2]
@@ -34,6 +47,13 @@ def invert(matrices: Floats) -> Floats:
     """The inverses of affine matrices (..., 2, 3)."""
     linear = np.linalg.inv(matrices[..., :2])
     return np.concatenate([linear, -linear @ matrices[..., 2:]], axis=-1)
+
+
+def compose(outer: Floats, inner: Floats) -> Floats:
+    """The affine matrices (..., 2, 3) that apply `inner` and then `outer`."""
+    both = outer[..., :2] @ inner
+    both[..., 2] += outer[..., 2]
+    return both
 
 
 def similarity(source: Floats, target: Floats) -> Floats:

@@ -4,7 +4,7 @@ The file is memory-mapped, so every process that trains shares one copy.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,15 @@ from tcdcn.refiner import ATTRIBUTES
 
 SHARPEST = 56
 """A photo is stored halved while every face stays this tall: no network reads more of one."""
+
+REACH = 1.1  # of a close-up from its face's centre, in face heights: enough for a turned crop
+
+
+@dataclass(frozen=True, eq=False)
+class CloseUp(Labelled):
+    """One face with a box, to be stored without the rest of its photo, at least `sharpest` tall."""
+
+    sharpest: float = SHARPEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +86,10 @@ def write(photos: Iterable[Labelled], folder: Path, sharpest: float = SHARPEST) 
     parts: list[dict[str, NDArray[Any]]] = []
     with (folder / "pixels").open("wb") as file:
         for number, photo in enumerate(tqdm(photos, f"packing {folder.name}", disable=None)):
-            pyramid = Pyramid(images.read(photo.path))
-            first = _first_level(photo, sharpest)
+            if isinstance(photo, CloseUp):
+                (pyramid, photo), first = _close_up(photo), 0
+            else:
+                pyramid, first = Pyramid(images.read(photo.path)), _first_level(photo, sharpest)
             levels = [pyramid[level] for level in range(min(first, pyramid.top), pyramid.top + 1)]
             file.writelines(level.data for level in levels)
             unknown = np.full(len(photo.boxes), -1)
@@ -106,7 +117,7 @@ def exists(folder: Path) -> bool:
 
 
 def read(shares: Mapping[Path, float]) -> Pack:
-    """Several packs as one, each with its share of the samples."""
+    """Several packs as one, each with its share of the samples. Points that one lacks are NaN."""
     pyramids: list[Pyramid] = []
     sources, parts = [], []
     for source, folder in enumerate(shares):
@@ -116,6 +127,10 @@ def read(shares: Mapping[Path, float]) -> Pack:
         pyramids += added
         sources += [source] * len(added)
         parts.append(columns)
+    most = max(part["landmarks"].shape[1] for part in parts)
+    for part in parts:
+        lacking = (0, 0), (0, most - part["landmarks"].shape[1]), (0, 0)
+        part["landmarks"] = np.pad(part["landmarks"], lacking, constant_values=np.nan)
     joined: dict[str, Any] = {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
     return Pack(pyramids, np.array(list(shares.values()))[sources], np.array(sources), **joined)
 
@@ -125,6 +140,20 @@ def _first_level(photo: Labelled, sharpest: float) -> int:
     heights = boxes.longer_sides(photo.boxes)
     heights = np.where(np.isnan(heights), from_points, heights)[~photo.ignored]
     return int(np.log2(max(heights.min() / sharpest, 1))) if len(heights) else 0
+
+
+def _close_up(face: CloseUp) -> tuple[Pyramid, Labelled]:
+    """The pixels around a face, and its labels in their coordinates."""
+    scale = 2 ** _first_level(face, face.sharpest)
+    photo = images.load(face.path, reduction=lambda width, height: scale)
+    pixels = Pyramid(photo.pixels).scaled(photo.reduction / scale)
+    box, points = face.boxes / scale, face.landmarks / scale
+    centre = boxes.centres(box)
+    reach = max(REACH * boxes.longer_sides(box)[0], 1.4 * np.nanmax(abs(points - centre)))
+    corner = np.clip(centre[0] - reach, 0, np.array(pixels.shape[1::-1]) - 1).astype(int)
+    (left, top), (right, bottom) = corner, np.maximum(centre[0] + reach, corner + 1).astype(int)
+    moved = replace(face, boxes=box - np.tile(corner, 2), landmarks=points - corner)
+    return Pyramid(pixels[top:bottom, left:right].copy()), moved
 
 
 def _pyramids(file: Path, shapes: NDArray[np.int64]) -> list[Pyramid]:

@@ -9,9 +9,12 @@ import numpy as np
 from tqdm import tqdm
 
 from cascade import boxes, images
-from eval.datasets import celeba, mtfl, voc, wider
+from eval.datasets import celeba, ibug, mtfl, voc, wider
 from eval.labels import Labelled
+from eval.landmarks import face_boxes
 from eval.peers import YuNet
+from tcdcn.geometry import five_points
+from training.pack import CloseUp
 
 TEACHER_SIDE = 416
 # Between the two scores the teacher is unsure, and its box is neither face nor background.
@@ -57,6 +60,21 @@ def celebrities(data: Path) -> list[Labelled]:
     return [replace(photo, boxes=np.full_like(photo.boxes, np.nan)) for photo in photos]
 
 
+def ibug_faces(photos: Iterable[Labelled]) -> Iterator[CloseUp]:
+    """Photos of one face with 68 points, which follow the five that are made from them."""
+    for photo in photos:
+        points = np.hstack([five_points(photo.landmarks), photo.landmarks])
+        yield CloseUp(photo.path, face_boxes(photo), points, photo.ignored, sharpest=64)
+
+
+def profiles(data: Path) -> Iterator[CloseUp]:
+    """Every second turn of 300W-LP, which differ by 5 degrees, less those of set-aside faces."""
+    aside = {photo.path.stem for photo in wider.set_aside(ibug.read(data, "train"))[1]}
+    turns = ibug.read_profiles(data)[::2]  # named SET_FACE_TURN
+    faces = (turn.path.stem.partition("_")[2].rpartition("_")[0] for turn in turns)
+    return ibug_faces(turn for turn, face in zip(turns, faces, strict=True) if face not in aside)
+
+
 SOURCES: dict[str, Callable[[Path], Iterable[Labelled]]] = {
     "wider": lambda data: wider.set_aside(wider.read(data, "train"))[0],
     "voc": lambda data: voc.set_aside(voc.without_people(data))[0],
@@ -65,4 +83,6 @@ SOURCES: dict[str, Callable[[Path], Iterable[Labelled]]] = {
     "web": web_faces,
     "mtfl": lambda data: wider.set_aside(mtfl.read(data, "train"))[0],
     "celeba": celebrities,
+    "300w": lambda data: ibug_faces(wider.set_aside(ibug.read(data, "train"))[0]),
+    "300w-lp": profiles,
 }

@@ -1,8 +1,9 @@
 """The recipes, by the name that the command takes."""
 
-from training.recipes import tuned
+from training.recipes import dense, tuned
 
 RECIPES = {
     "cascade": tuned.recipe(tuned.SCENES, tuned.FACES),
     "wider-celeba": tuned.recipe({"wider": 1}, {"wider": 0.5, "celeba": 0.5}),
+    "dense": dense.RECIPE,
 }

@@ -1,0 +1,74 @@
+"""The 68-point refiner: taught by 300-W, then also by its own answers on five-point faces."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cascade.models import SHIPPED
+from cascade.runner import MOST_CROPS, Runner
+from tcdcn.dense import Dense
+from tcdcn.geometry import MIRRORED_68, five_points, upright
+from tcdcn.networks import Network, Stack
+from tcdcn.pyramid import cut
+from training.jobs import Job, Recipe, Workspace
+from training.loop import Schedule
+from training.pack import Pack
+from training.point_losses import Votes
+from training.samples.dense import DenseSamples, worth
+
+REFINER = Dense("dense", size=96, context=3.2, points=68, mirrored=True)
+AGREED = 0.09  # eye-to-mouth distances between a face's five labels and the model's, at most
+
+
+def voters(points: int) -> Stack:
+    """The shipped TCDCN's trained convolutions, then new ones whose cells vote for 5 + K points."""
+    tcdcn = Network.load(SHIPPED / "tcdcn/tcdcn.safetensors")
+    assert isinstance(tcdcn, Stack)
+    kept = tcdcn.arguments["layers"][:-1]
+    layers = [*kept, (3, 160, 1), (3, 160, 1), (1, 256, 1)]
+    stack = Stack(tcdcn.arguments["stem"], layers, outputs=3 * (5 + points))
+    for layer in range(1 + len(kept)):
+        stack.convolutions[layer], stack.norms[layer] = (
+            tcdcn.convolutions[layer],
+            tcdcn.norms[layer],
+        )
+    return stack
+
+
+def model_labelled(pack: Pack, run: Runner) -> Pack:
+    """The pack with the model's 68 points on those five-point faces where it agrees with the five.
+
+    It answers from a clean crop that the labels place, and is then asked for the same answer on a
+    shaken, covered and blurred one. This carries 300-W's points over to faces unlike 300-W's.
+    """
+    landmarks = pack.landmarks.copy()
+    lacking = np.flatnonzero((worth(pack) > 0) & np.isnan(landmarks[:, -1, 0]))
+    for start in range(0, len(lacking), MOST_CROPS):
+        faces = lacking[start : start + MOST_CROPS]
+        five, cutter = landmarks[faces, :5], partial(cut, pack.pyramids, pack.photos[faces])
+        points = REFINER(run, cutter, pack.boxes[faces], five).points
+        apart = np.linalg.norm(five_points(points) - five, axis=2).mean(axis=1)
+        agreed = apart < np.linalg.norm(upright(five, AGREED)[..., 0], axis=1)
+        landmarks[faces[agreed], 5:] = points[agreed]
+    return replace(pack, landmarks=landmarks)
+
+
+def job(turn: int, steps: int, rate: float, shares: Mapping[str, float]) -> Job:
+    def samples(space: Workspace) -> DenseSamples:
+        pack = space.pack(shares)
+        pack = model_labelled(pack, Runner(space.out)) if turn > 1 else pack
+        return DenseSamples(pack, REFINER, MIRRORED_68)
+
+    schedule = Schedule(steps, batch=48, rate=rate, decay=0.08, seed=turn)
+    return Job(f"dense-{turn}", REFINER.network, partial(voters, 68), samples, Votes, schedule)
+
+
+RECIPE = Recipe(
+    [REFINER],
+    [
+        job(1, 6000, 6e-3, {"300w": 0.72, "300w-lp": 0.12, "wider": 0.11, "mtfl": 0.05}),
+        job(2, 9000, 4e-3, {"300w": 0.58, "300w-lp": 0.1, "wider": 0.17, "mtfl": 0.15}),
+    ],
+)
