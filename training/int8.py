@@ -19,6 +19,7 @@ from tcdcn.networks import Stack
 # processor gives the same answer.
 MOST_WEIGHT = 63
 CLIPPED = 2e-5  # the share of a layer's activations that may saturate
+RUNTIMES_OWN = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 
 
 def quantise(stack: Stack, pixels: Tensor) -> ModelProto:
@@ -48,9 +49,12 @@ def quantise(stack: Stack, pixels: Tensor) -> ModelProto:
         step, zero = np.float32(1 / 255), np.uint8(0)
 
     rounded, steps = _rounded(stack.head.weight.detach().numpy() * ranges)
-    sums = graph.add("MatMulInteger", graph.add("Transpose", maps, perm=[0, 2, 3, 1]), rounded.T)
-    scaled = graph.add("Mul", graph.add("Cast", sums, to=TensorProto.FLOAT), steps * step)
-    graph.add("Add", scaled, stack.head.bias.detach().numpy())
+    cells, biases = (
+        graph.add("Transpose", maps, perm=[0, 2, 3, 1]),
+        stack.head.bias.detach().numpy(),
+    )
+    head = cells, rounded.T, step, steps, "", "", biases  # no zero points
+    graph.add("MatMulIntegerToFloat", *head, domain=RUNTIMES_OWN)
     return graph.model()
 
 
@@ -91,7 +95,8 @@ class _Graph:
         pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["N", "H", "W", 3])
         answers = helper.make_tensor_value_info("answers", TensorProto.FLOAT, ["N", "h", "w", "C"])
         graph = helper.make_graph(self.nodes, "stack", [pixels], [answers], self.constants)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIMES_OWN, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
     def _constant(self, value: Any) -> str:
         name = f"constant{len(self.constants)}"
