@@ -8,11 +8,18 @@ from typing import Any
 
 from tcdcn.dense import Dense
 from tcdcn.papers import Sun, Tcdcn
+from tcdcn.rcpr import Rcpr
 from tcdcn.refiner import Refiner, Upright
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"
-REFINERS: dict[str, type[Refiner]] = {"Upright": Upright, "Tcdcn": Tcdcn, "Sun": Sun, "Dense": Dense}
+REFINERS: dict[str, type[Refiner]] = {
+    "Upright": Upright,
+    "Tcdcn": Tcdcn,
+    "Sun": Sun,
+    "Dense": Dense,
+    "Rcpr": Rcpr,
+}
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,8 @@ def read_model(folder: Path) -> Model:
 def read_refiner(folder: Path) -> Refiner:
     """The refiner in a folder."""
     fields = _read(folder / "refiner.json")
+    if "file" in fields:  # a refiner that runs no network reads its own tables
+        fields["file"] = str(folder / fields["file"])
     return REFINERS[fields.pop("kind")](**fields)
 
 

@@ -4,9 +4,10 @@ A network answers, for each cell or crop: the face logit; how far the box's x1, 
 the window's, in window sides; and, for O-Net, five points from the window's centre.
 """
 
+from cascade.mtcnn import Mtcnn
 from tcdcn.networks import Network, Stack
 
-__all__ = ["Network", "coarse_pnet", "fine_pnet", "onet", "rnet"]
+__all__ = ["Mtcnn", "Network", "coarse_pnet", "fine_pnet", "onet", "rnet"]
 
 
 def fine_pnet() -> Stack:

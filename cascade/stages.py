@@ -1,4 +1,4 @@
-"""The cascade's stages. Each takes the candidates of several photos at once, to pool their crops."""
+"""The cascade's stages. Each takes the candidates of several photos, to pool their crops."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -51,10 +51,10 @@ class Candidates:
     def __getitem__(self, rows: Any) -> "Candidates":
         return Candidates(self.photos[rows], self.boxes[rows], self.logits[rows], self.points[rows])
 
-    def best(self, overlap: float) -> "Candidates":
+    def best(self, overlap: float, of_smaller: bool = False) -> "Candidates":
         """Those that NMS keeps, photo by photo."""
         apart = self.boxes + self.photos[:, None] * 2.0**24
-        return self[boxes.nms(apart, self.logits[:, -1], overlap)]
+        return self[boxes.nms(apart, self.logits[:, -1], overlap, of_smaller=of_smaller)]
 
 
 def propose(
@@ -74,7 +74,7 @@ def propose(
 def judge(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
     """The candidates that R-Net or O-Net passes, moved to where it sees their faces."""
     found = examine(run, look, pyramids, found)
-    return found[found.logits[:, -1] >= look.threshold].best(look.overlap)
+    return found[found.logits[:, -1] >= look.threshold].best(look.overlap, look.of_smaller)
 
 
 def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
@@ -132,7 +132,9 @@ def _scan(run: Run, scan: Scan, pixels: Pixels) -> tuple[Floats, Floats]:
     rows, columns = np.nonzero(cells[..., 0] >= scan.threshold)
     answers = cells[rows, columns]
     centres = np.column_stack([columns, rows]) * scan.stride + (scan.first - margin)
-    return _regressed(centres, scan.window, answers), answers[:, 0]
+    found, logits = _regressed(centres, scan.window, answers), answers[:, 0]
+    kept = slice(None) if scan.overlap is None else boxes.nms(found, logits, scan.overlap)
+    return found[kept], logits[kept]
 
 
 def _regressed(centres: Floats, sides: Floats | float, answers: Floats) -> Floats:

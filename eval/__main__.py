@@ -6,7 +6,7 @@ import sys
 import typer
 
 from eval.collections import collections
-from eval.commands import alignment, detection, jobs, speed
+from eval.commands import alignment, detection, jobs, papers, speed
 
 app = typer.Typer(
     help="Score and time face detectors: ours, with any options, and their peers.",
@@ -21,6 +21,8 @@ app.command("stages")(detection.stage_by_stage)
 app.command("recall")(detection.recall)
 app.command("false-faces")(detection.false_faces)
 app.command("landmarks")(alignment.landmarks)
+app.command("published")(papers.published)
+app.command("runtimes")(papers.runtimes)
 app.command("speed")(speed.speed)
 app.command("tradeoff")(speed.tradeoff)
 app.command("landmark-speed")(speed.landmark_speed)

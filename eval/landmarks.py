@@ -75,6 +75,11 @@ class Errors:
         """The share of faces missed or over the limit, in %."""
         return 100 - float(self.within(np.array([self.limit]))[0])
 
+    @property
+    def summary(self) -> str:
+        """The mean, failed and missed, for a table's cell."""
+        return f"{self.mean:.2f} / {self.failed:.1f} / {self.missed:.1f}"
+
     def within(self, errors: NDArray[Any]) -> NDArray[Any]:
         """The cumulative curve: the share of all faces, in %, with at most each of these errors."""
         return np.asarray(100 * (self.percent.mean(axis=1) <= errors[:, None]).mean(axis=1))

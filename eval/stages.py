@@ -27,9 +27,11 @@ def trace(run: Runner, model: models.Model, pixels: Pixels) -> Iterator[stages.C
         yield (found := stages.judge(run, look, pyramids, found))
 
 
-def table(folder: Path, photos: Sequence[Labelled]) -> dict[str, dict[str, str]]:
+def table(
+    folder: Path, photos: Sequence[Labelled], device: str = "cpu"
+) -> dict[str, dict[str, str]]:
     """A row for each stage: candidates and milliseconds a photo, and recall by height."""
-    run, model = Runner(folder), models.read_model(folder)
+    run, model = Runner(folder, device=device), models.read_model(folder)
     names = ["pnet", *(look.network + " mirrored" * look.mirrored for look in model.looks)]
     passed, seconds = defaultdict(list), dict.fromkeys(names, 0.0)
     for photo in progress(photos, "tracing"):

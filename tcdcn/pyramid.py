@@ -48,7 +48,12 @@ def cut(
     size: int,
     border: int = cv2.BORDER_CONSTANT,
 ) -> Pixels:
-    """The crops (N, size, size, C) in frames (N, 2, 3) of pyramids[photos], with a black border."""
+    """The crops (N, size, size, C) in frames (N, 2, 3) of pyramids[photos], with a black border.
+
+    Frames (N, K, 2, 3) give K crops in turn from each of those photos.
+    """
+    if frames.ndim == 4:
+        photos, frames = photos.repeat(frames.shape[1]), frames.reshape(-1, 2, 3)
     steps = np.hypot(frames[:, 0, 0], frames[:, 1, 0]) / size
     levels = np.log2(np.maximum(steps / _LEAST_STEP, 1)).astype(np.intp)
     sources = [pyramids[photo] for photo in photos.tolist()]

@@ -1,9 +1,14 @@
 """From a torch network to the two files of a model folder."""
 
+import io
+import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch import Tensor
 
+from cascade.networks import Mtcnn
 from tcdcn.networks import Network, Stack
 from tcdcn.pyramid import Pixels
 from training import int8
@@ -15,6 +20,27 @@ def export(network: Network, typical: Pixels, folder: Path, name: str) -> None:
     weights = folder / f"{name}.safetensors"
     write(weights, network.to_bytes())
     stored = Network.load(weights)
-    assert isinstance(stored, Stack)
-    graph = int8.quantise(stored, torch.from_numpy(typical))
-    write(folder / f"{name}.onnx", graph.SerializeToString())
+    pixels = torch.from_numpy(typical)
+    if isinstance(stored, Stack):
+        graph = int8.quantise(stored, pixels).SerializeToString()
+    else:
+        graph = _traced(stored, pixels[:2])
+    write(folder / f"{name}.onnx", graph)
+
+
+def _traced(network: Network, pixels: Tensor) -> bytes:
+    """A float graph from "pixels" to "answers", for any number of crops or a P-Net's levels."""
+    free = {0: "N", 1: "H", 2: "W"} if isinstance(network, Mtcnn) else {0: "N"}
+    file: Any = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # the newer exporter needs one more package
+        torch.onnx.export(
+            network,
+            (pixels,),
+            file,
+            input_names=["pixels"],
+            output_names=["answers"],
+            dynamic_axes={"pixels": free},
+            opset_version=17,
+            dynamo=False,
+        )
+    return bytes(file.getvalue())

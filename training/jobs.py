@@ -61,7 +61,11 @@ class Step(Protocol):
 
 @dataclass(frozen=True)
 class Job:
-    """Train the network called `file`, on from the model folder's if there is one, and export it."""
+    """Train the network called `file`, on from the model folder's if there is one, and export it.
+
+    Attributes:
+        review: makes the loop's `Review` from the workspace, the network and the loss.
+    """
 
     name: str
     file: str
@@ -69,6 +73,7 @@ class Job:
     samples: Callable[[Workspace], Sampler]
     loss: Callable[[], nn.Module]
     schedule: loop.Schedule
+    review: Callable[[Workspace, Network, Any], loop.Review] = lambda *_: loop.no_review
 
     def run(self, space: Workspace) -> None:
         torch.manual_seed(self.schedule.seed)
@@ -76,7 +81,9 @@ class Job:
         network = Network.load(weights) if weights.exists() else self.network()
         sampler, folder = self.samples(space), space.out / "jobs" / self.name
         schedule = replace(self.schedule, steps=max(round(self.schedule.steps * space.scale), 1))
-        loop.train(network, self.loss(), sampler, schedule, folder, space.machine)
+        loss = self.loss()
+        review = self.review(space, network, loss)
+        loop.train(network, loss, sampler, schedule, folder, space.machine, review)
         if space.machine.leads:
             typical = sampler(np.random.default_rng(0), 8 * schedule.batch)["pixels"]
             export(network, typical, space.out, self.file)

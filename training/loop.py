@@ -48,6 +48,11 @@ class Schedule:
         return self.rate * min((step + 1) / (0.02 * self.steps + 1), 1 - step / self.steps)
 
 
+def no_review(step: int, losses: dict[str, float]) -> dict[str, float]:
+    """The `Review` that adds nothing."""
+    return {}
+
+
 def train(
     network: nn.Module,
     loss: nn.Module,
@@ -55,7 +60,7 @@ def train(
     schedule: Schedule,
     folder: Path,
     machine: Machine,
-    review: Review = lambda step, losses: {},
+    review: Review = no_review,
 ) -> None:
     """Train in place, keeping a checkpoint and curves in a folder, and resuming from it."""
     learner = _Learner(network, loss).to(machine.device)
@@ -115,7 +120,7 @@ class _Learner(nn.Module):
 
 @dataclass
 class _Steps(Dataset[Batch]):
-    """Each step's batch follows from its number, so a resumed run sees what an unbroken one does."""
+    """Each step's batch follows from its number: a resumed run sees what an unbroken one does."""
 
     sampler: Sampler
     count: int

@@ -1,5 +1,6 @@
 """Each stage learns from what the stages before it let through."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -27,13 +28,25 @@ class Mined(NamedTuple):
     faces: Indices
 
 
-def mine(pack: Pack, folder: Path, looks: int, seed: int, threads: int = 1) -> Mined:
-    """What passes P-Net and the first `looks` of a folder's cascade, each photo at a random scale."""
+def mine(
+    pack: Pack,
+    folder: Path,
+    looks: int,
+    seed: int,
+    threads: int = 1,
+    every: int = 1,
+    scale: Callable[[np.random.Generator], float] = lambda rng: rng.uniform(0.7, 1),
+) -> Mined:
+    """What passes P-Net and the first `looks` of a folder's cascade, each photo at a random scale.
+
+    With `every`, only every Nth photo is searched, from the one that the seed picks.
+    """
     run, model = Runner(folder, threads), models.read_model(folder)
     scans = tuple(replace(scan, threshold=scan.threshold - LOOSER) for scan in model.scans)
     rng, parts = np.random.default_rng(seed), []
-    for photo, pyramid in enumerate(tqdm(pack.pyramids, "mining", disable=None)):
-        found = stages.propose(run, replace(model, scans=scans), [pyramid], [rng.uniform(0.7, 1)])
+    for photo in tqdm(range(seed % every, len(pack.pyramids), every), "mining", disable=None):
+        pyramid = pack.pyramids[photo]
+        found = stages.propose(run, replace(model, scans=scans), [pyramid], [scale(rng)])
         found = found[: 4 * MOST]
         for look in model.looks[:looks]:
             looser = replace(look, threshold=look.threshold - 2 * LOOSER)

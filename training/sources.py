@@ -9,11 +9,12 @@ import numpy as np
 from tqdm import tqdm
 
 from cascade import boxes, images
-from eval.datasets import celeba, ibug, mtfl, voc, wider
+from eval.datasets import celeba, ibug, imm, mtfl, voc, wider, youtube
 from eval.labels import Labelled
 from eval.landmarks import face_boxes
 from eval.peers import YuNet
 from tcdcn.geometry import five_points
+from training.anchors import anchored
 from training.pack import CloseUp
 
 TEACHER_SIDE = 416
@@ -82,7 +83,14 @@ SOURCES: dict[str, Callable[[Path], Iterable[Labelled]]] = {
     "portraits": lambda data: unlabelled(data, "portraits"),
     "web": web_faces,
     "mtfl": lambda data: wider.set_aside(mtfl.read(data, "train"))[0],
+    "mtfl-tenth": lambda data: wider.set_aside(mtfl.read(data, "train"))[0][::10],
+    "mtfl-aside": lambda data: wider.set_aside(mtfl.read(data, "train"))[1],
     "celeba": celebrities,
     "300w": lambda data: ibug_faces(wider.set_aside(ibug.read(data, "train"))[0]),
     "300w-lp": profiles,
+    "300w-anchored": lambda data: anchored(ibug.read(data, "train"), 64),
+    "imm": lambda data: anchored(imm.read(data, "train"), 64),
+    "imm-nose": lambda data: anchored(imm.nose_tips(imm.read(data, "train")), 64),
+    "youtube": lambda data: anchored(youtube.read(data, "train"), 160),
+    "youtube-by-person": lambda data: anchored(youtube.read(data, "train", by_person=True), 160),
 }

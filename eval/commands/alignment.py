@@ -16,7 +16,7 @@ from eval.datasets.own import read_any
 from eval.detectors import build_refiner, find, images
 from eval.groups import groups
 from eval.labels import Labelled
-from eval.landmarks import UNITS, Errors, Unit, face_boxes, marked, measure
+from eval.landmarks import UNITS, Unit, face_boxes, marked, measure
 from eval.report import plot
 
 POINTS = ("left eye", "right eye", "nose", "left mouth corner", "right mouth corner")
@@ -36,13 +36,22 @@ SETS: dict[str, Callable[[Path], list[Labelled]]] = {
     "sun": lambda data: mtfl.read_sun(data, "val"),
     "wider": wider_aside,
     "300w": lambda data: ibug.read(data, "common"),
+    "300w-aside": lambda data: wider.set_aside(ibug.read(data, "train"))[1],
     "300w-challenging": lambda data: ibug.read(data, "challenging"),
     "youtube": lambda data: youtube.read(data, "test"),
     "youtube-by-person": lambda data: youtube.read(data, "test", by_person=True),
     "imm": lambda data: imm.read(data, "val"),
+    "imm-nose": lambda data: imm.nose_tips(imm.read(data, "val")),
     "cofw": lambda data: cofw.read(data, "test"),
 }
-USUAL_UNITS: dict[str, Unit] = {"wider": "span", "sun": "box"}
+USUAL_UNITS: dict[str, Unit] = {"wider": "span", "sun": "box", "imm-nose": "box"}
+
+
+def labelled(on: str, data: Path) -> list[Labelled]:
+    """The photos of one of `SETS`, or of the labels at a path."""
+    if on not in SETS and not Path(on).exists():
+        raise ValueError(f"{on!r} is neither a path nor one of {', '.join(SETS)}")
+    return SETS[on](data) if on in SETS else read_any(Path(on))
 
 
 def landmarks(
@@ -67,9 +76,7 @@ def landmarks(
     out: Out = OUT,
 ) -> None:
     """Landmark error, failures and misses: overall, by kind of face and by point."""
-    if on not in SETS and not Path(on).exists():
-        raise ValueError(f"{on!r} is neither a path nor one of {', '.join(SETS)}")
-    photos = (SETS[on](data) if on in SETS else read_any(Path(on)))[::every]
+    photos = labelled(on, data)[::every]
     judged = np.concatenate([marked(photo) for photo in photos])
     if not judged.any() or not photos[0].landmarks.shape[1]:
         raise ValueError(f"no face in {on} has all of its points labelled")
@@ -81,7 +88,7 @@ def landmarks(
     }
 
     rows = {
-        name: {"faces": mask.sum()} | {spec: _summary(e[mask]) for spec, e in errors.items()}
+        name: {"faces": mask.sum()} | {spec: e[mask].summary for spec, e in errors.items()}
         for name, everywhere in groups(photos).items()
         if (mask := everywhere[judged]).any()
     }
@@ -104,7 +111,3 @@ def _in_given_boxes(spec: str, data: Path, photos: list[Labelled]) -> list[Faces
     refine = build_refiner(spec, data)
     boxes = (face_boxes(photo)[marked(photo)] for photo in photos)
     return list(map(refine, images(photos, spec), boxes))
-
-
-def _summary(errors: Errors) -> str:
-    return f"{errors.mean:.2f} / {errors.failed:.1f} / {errors.missed:.1f}"

@@ -8,11 +8,14 @@ from cascade import boxes
 from eval.labels import Labelled
 from training import augment, pack
 from training.mining import Mined
+from training.recipes.papers import PNET
 from training.recipes.tuned import COARSE, ONET, REFINER
 from training.samples import Kind
+from training.samples.boxed import Boxed, Patches
 from training.samples.crops import Crops
 from training.samples.landmarks import Landmarks
 from training.samples.tiles import Tiles
+from training.samples.windows import Cells, Mosaics, kinds, overlaps
 
 BOX = np.array([[200, 120, 320, 280]], np.float32)
 POINTS = np.array([[[232, 175], [288, 175], [260, 205], [238, 240], [282, 240]]], np.float32)
@@ -73,3 +76,42 @@ def test_landmarks(drawn):
     batch = Landmarks(drawn, REFINER)(np.random.default_rng(0), 64)
     assert share_on_green(batch["pixels"], batch["points"]) > 0.95
     assert (batch["points"][:, [0, 3], 0] < batch["points"][:, [1, 4], 0]).all()
+
+
+def test_boxed_faces(drawn):
+    batch = Boxed(drawn, 40, drift=0.03)(np.random.default_rng(0), 64)
+    assert share_on_green(batch["pixels"], batch["points"]) > 0.98
+    assert (batch["points"][:, 0, 0] < batch["points"][:, 1, 0]).all()
+
+
+def green_centres(pixels):
+    green, size = pixels[..., 1].astype(float), pixels.shape[1]
+    steps = (np.arange(size) + 0.5) / size - 0.5
+    return np.stack([green.sum(1) @ steps, green.sum(2) @ steps], 1) / green.sum((1, 2))[:, None]
+
+
+def test_patches(drawn):
+    batch = Patches(drawn, 3)(np.random.default_rng(0), 16)
+    centres = green_centres(batch["pixels"].reshape(160, 15, 15, 3))
+    assert np.median(abs(centres - batch["points"].reshape(160, 2))) < 0.02
+    assert np.median(abs(centres)) > 0.035
+
+
+def test_mosaics(drawn):
+    tiles = Cells(drawn, PNET, (10, 15), 6, steep=0, size=36, background=0)
+    batch = Mosaics(tiles, Boxed(drawn, 12), share=0.25)(np.random.default_rng(0), 32)
+    windows = np.lib.stride_tricks.sliding_window_view(batch["pixels"], (12, 12, 3), (1, 2, 3))
+    windows = windows[:, ::2, ::2].reshape(-1, 12, 12, 3)
+    marked, positive = batch["kinds"] == Kind.LANDMARK, batch["kinds"] == Kind.POSITIVE
+    assert marked.sum() == 8 * 9 and np.isnan(batch["points"][~marked]).all()
+    assert np.median(abs(green_centres(windows[marked]) - batch["points"][marked].mean(1))) < 0.01
+    expected = np.clip(12 * (batch["boxes"][positive] + 0.5), 0, 12)
+    assert np.median(abs(red_boxes(windows[positive]) - expected)) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("shift", "kind"),
+    [(0.2, Kind.POSITIVE), (0.22, Kind.PART), (0.45, Kind.IGNORED), (0.55, Kind.NEGATIVE)],
+)
+def test_kinds_of_window(shift, kind):
+    assert kinds(overlaps(np.array([shift - 0.3, -0.5, shift + 0.3, 0.5]))) == kind

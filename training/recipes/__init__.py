@@ -1,9 +1,12 @@
 """The recipes, by the name that the command takes."""
 
-from training.recipes import dense, tuned
+from training.recipes import dense, papers, tuned
 
 RECIPES = {
     "cascade": tuned.recipe(tuned.SCENES, tuned.FACES),
     "wider-celeba": tuned.recipe({"wider": 1}, {"wider": 0.5, "celeba": 0.5}),
     "dense": dense.RECIPE,
+    "mtcnn": papers.MTCNN,
+    "tcdcn-paper": papers.TCDCN,
+    "sun23": papers.SUN,
 }

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from cascade import boxes
 from cascade.boxes import Indices
@@ -76,7 +77,7 @@ class Tiles:
         return self.pack.lottery(np.arange(len(areas)), np.sqrt(areas))
 
     def _over_faces(self, rng: Generator, count: int) -> tuple[Indices, Floats, Floats, Floats]:
-        """Each tile's photo, face centre, photo pixels a tile pixel, and face height in the tile."""
+        """Each tile's photo, face centre, photo pixels a tile pixel, and its face's height."""
         faces = self._face_lottery(rng, count)
         found = self.pack.boxes[faces]
         actual, (least, most) = boxes.longer_sides(found), self.heights
@@ -91,10 +92,10 @@ class Tiles:
         centres = np.reshape(sizes, (-1, 2)) * rng.uniform(0.1, 0.9, (count, 2))
         return photos, centres, steps, rng.uniform(*self.heights, count)
 
-    def _labels(
+    def _faces(
         self, photos: Indices, frames: Floats, angles: Floats, steps: Floats, borders: Floats
-    ) -> Batch:
-        """Each cell's kind, and its face's box in windows from the cell's centre."""
+    ) -> tuple[Indices, Floats, NDArray[np.bool_]]:
+        """For each face on a tile: the tile, the box as seen there, and whether it can count."""
         faces, tiles = self.pack.faces_of(photos)
         found = self.pack.boxes[faces]
         centres = transform(invert(frames)[tiles], boxes.centres(found)[:, None])[:, 0]
@@ -104,10 +105,17 @@ class Tiles:
         whole = boxes.around((centres + 0.5) * self.size, sizes)
         edges = (borders[tiles] + 0.5) * self.size
         seen = np.clip(whole, np.tile(edges[:, :2], 2), np.tile(edges[:, 2:], 2))
+        usable = ~self.pack.ignored[faces] & (boxes.areas(seen) > 0.2 * boxes.areas(whole))
+        return tiles, seen, usable
+
+    def _labels(
+        self, photos: Indices, frames: Floats, angles: Floats, steps: Floats, borders: Floats
+    ) -> Batch:
+        """Each cell's kind, and its face's box in windows from the cell's centre."""
+        tiles, seen, usable = self._faces(photos, frames, angles, steps, borders)
         centres, heights = boxes.centres(seen), boxes.longer_sides(seen)
         (least, most), scan = self.heights, self.scan
-        counts = ~self.pack.ignored[faces] & (heights >= least * 0.9) & (heights <= most * 1.1)
-        counts &= boxes.areas(seen) > 0.2 * boxes.areas(whole)
+        counts = usable & (heights >= least * 0.9) & (heights <= most * 1.1)
 
         side = self.size // scan.stride
         cells = np.round((centres - scan.first) / scan.stride).astype(int)[:, None] + _NEARBY

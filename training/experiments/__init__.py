@@ -1,0 +1,1 @@
+"""Experiments that train: `python -m training.experiments --help`."""
