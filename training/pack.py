@@ -144,7 +144,7 @@ def _first_level(photo: Labelled, sharpest: float) -> int:
 
 def _close_up(face: CloseUp) -> tuple[Pyramid, Labelled]:
     """The pixels around a face, and its labels in their coordinates."""
-    scale = 2 ** _first_level(face, face.sharpest)
+    scale = 2 ** int(np.log2(max(boxes.longer_sides(face.boxes)[0] / face.sharpest, 1)))
     photo = images.load(face.path, reduction=lambda width, height: scale)
     pixels = Pyramid(photo.pixels).scaled(photo.reduction / scale)
     box, points = face.boxes / scale, face.landmarks / scale

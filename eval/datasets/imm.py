@@ -1,5 +1,6 @@
 """`.asf` shape files, and the IMM set: 58 points on six photos each of 40 people."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from cascade.images import load
 from eval.datasets.common import first_file, one_face, present, with_photos
 from eval.datasets.text import LabelError, rows
 from eval.labels import Labelled
+from eval.landmarks import face_boxes
 
 PEOPLE = {"train": range(1, 33), "val": range(33, 41)}
 NOSE_TIP = 52
@@ -18,6 +20,11 @@ def read(data: Path, split: str) -> list[Labelled]:
     folder = first_file(data / "imm")
     files = [file for number in PEOPLE[split] for file in sorted(folder.glob(f"{number:02}-*.asf"))]
     return present((read_asf(*pair) for pair in with_photos(files)), folder)
+
+
+def nose_tips(photos: list[Labelled]) -> list[Labelled]:
+    """The photos with that one point, and a box around the others."""
+    return [replace(p, boxes=face_boxes(p), landmarks=p.landmarks[:, [NOSE_TIP]]) for p in photos]
 
 
 def read_asf(file: Path, photo: Path) -> Labelled:

@@ -22,18 +22,16 @@ REFINER = Dense("dense", size=96, context=3.2, points=68, mirrored=True)
 AGREED = 0.09  # eye-to-mouth distances between a face's five labels and the model's, at most
 
 
-def voters(points: int) -> Stack:
-    """The shipped TCDCN's trained convolutions, then new ones whose cells vote for 5 + K points."""
+def from_tcdcn() -> Stack:
+    """The shipped TCDCN's convolutions, then new ones whose cells vote for 5 + 68 points."""
     tcdcn = Network.load(SHIPPED / "tcdcn/tcdcn.safetensors")
     assert isinstance(tcdcn, Stack)
     kept = tcdcn.arguments["layers"][:-1]
     layers = [*kept, (3, 160, 1), (3, 160, 1), (1, 256, 1)]
-    stack = Stack(tcdcn.arguments["stem"], layers, outputs=3 * (5 + points))
+    stack = Stack(tcdcn.arguments["stem"], layers, outputs=3 * (5 + REFINER.points))
     for layer in range(1 + len(kept)):
-        stack.convolutions[layer], stack.norms[layer] = (
-            tcdcn.convolutions[layer],
-            tcdcn.norms[layer],
-        )
+        stack.convolutions[layer] = tcdcn.convolutions[layer]
+        stack.norms[layer] = tcdcn.norms[layer]
     return stack
 
 
@@ -62,13 +60,13 @@ def job(turn: int, steps: int, rate: float, shares: Mapping[str, float]) -> Job:
         return DenseSamples(pack, REFINER, MIRRORED_68)
 
     schedule = Schedule(steps, batch=48, rate=rate, decay=0.08, seed=turn)
-    return Job(f"dense-{turn}", REFINER.network, partial(voters, 68), samples, Votes, schedule)
+    return Job(f"dense-{turn}", REFINER.network, from_tcdcn, samples, Votes, schedule)
 
 
 RECIPE = Recipe(
     [REFINER],
     [
-        job(1, 6000, 6e-3, {"300w": 0.72, "300w-lp": 0.12, "wider": 0.11, "mtfl": 0.05}),
+        job(1, 4800, 6e-3, {"300w": 0.72, "300w-lp": 0.12, "wider": 0.11, "mtfl": 0.05}),
         job(2, 9000, 4e-3, {"300w": 0.58, "300w-lp": 0.1, "wider": 0.17, "mtfl": 0.15}),
     ],
 )
