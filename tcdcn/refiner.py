@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from tcdcn.geometry import Floats, five_points, transform, upright
+from tcdcn.geometry import MIRRORED, Floats, transform, upright
 from tcdcn.pyramid import Pixels
 
 Run = Callable[[str, Pixels], Floats]
@@ -57,24 +57,29 @@ class Upright:
     Attributes:
         size: the crop's side in pixels.
         context: the crop's side in eye-to-mouth distances.
-        passes: how often it looks, each time from the points of the time before.
+        passes: how often it looks, each time from the points of the time before and every other
+            time in a mirror. The last two looks are averaged.
     """
 
     network: str
     size: int
     context: float
-    points: int = 5
     passes: int = 1
     smallest: float = 0
     attributes: bool = False
 
+    points: ClassVar[int] = 5
+
     def __call__(self, run: Run, cut: Cut, boxes: Floats, points: Floats) -> Marks:
-        for _ in range(self.passes):
-            frames = upright(five_points(points), self.context)
+        seen, attributes = [points], {}
+        for number in range(self.passes):
+            frames, mirrored = upright(seen[-1], self.context), number % 2
+            frames[:, :, 0] *= -1 if mirrored else 1
             answers = run(self.network, cut(frames, self.size)).reshape(len(frames), -1)
-            places, logits = np.split(answers, [2 * self.points], axis=1)
-            points = transform(frames, places.reshape(-1, self.points, 2))
-        return Marks(points, read_attributes(logits))
+            places = transform(frames, answers[:, :10].reshape(-1, 5, 2))
+            seen.append(places[:, MIRRORED] if mirrored else places)
+            attributes = attributes or read_attributes(answers[:, 10:])
+        return Marks(np.mean(seen[1:][-2:], axis=0), attributes)
 
 
 def read_attributes(logits: Floats) -> dict[str, Floats]:
