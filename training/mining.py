@@ -36,10 +36,12 @@ def mine(
     threads: int = 1,
     every: int = 1,
     scale: Callable[[np.random.Generator], float] = lambda rng: rng.uniform(0.7, 1),
+    judge: models.Look | None = None,
 ) -> Mined:
     """What passes P-Net and the first `looks` of a folder's cascade, each photo at a random scale.
 
-    With `every`, only every Nth photo is searched, from the one that the seed picks.
+    With `every`, only every Nth photo is searched, from the one that the seed picks. With
+    `judge`, the logits are that network's, so that it can be shown its own mistakes.
     """
     run, model = Runner(folder, threads), models.read_model(folder)
     scans = tuple(replace(scan, threshold=scan.threshold - LOOSER) for scan in model.scans)
@@ -52,6 +54,8 @@ def mine(
             looser = replace(look, threshold=look.threshold - 2 * LOOSER)
             found = stages.judge(run, looser, [pyramid], found)
         found = found[:MOST]
+        if judge:
+            found = replace(found, logits=stages.examine(run, judge, [pyramid], found).logits)
         faces = _faces_under(pack, photo, found.boxes)
         known = np.flatnonzero((faces < 0) | ~pack.ignored[faces])
         parts.append(

@@ -1,6 +1,7 @@
 """The default cascade and its refiner."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from cascade import networks
@@ -19,11 +20,14 @@ from training.samples.tiles import Tiles
 Shares = Mapping[str, float]
 
 FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-2.5)
-COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3)
+COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3.5)
 RNET = Look("rnet", size=24, context=1.6, threshold=-2, overlap=0.5)
-ONET = Look("onet", size=48, context=1.7, threshold=-4, overlap=0.4)
-MODEL = Model(10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, ONET), weights=(0, 1))
-REFINER = Upright("tcdcn", size=64, context=2.8, smallest=20, attributes=True)
+ONET = Look("onet", size=48, context=1.7, threshold=-2.5, overlap=0.4)
+AGAIN = replace(ONET, threshold=-4, overlap=0.35, mirrored=True)
+MODEL = Model(
+    10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, ONET, AGAIN), weights=(0, 0.5, 0.5)
+)
+REFINER = Upright("tcdcn", size=64, context=2.8, passes=2, smallest=20, attributes=True)
 
 SCENES = {"wider": 0.66, "actions": 0.17, "portraits": 0.05, "web": 0.07, "voc": 0.05}
 FACES = {"wider": 0.45, "mtfl": 0.5, "celeba": 0.05}
@@ -69,6 +73,18 @@ def onet(turn: int, steps: int, scenes: Shares) -> Job:
     )
 
 
+def hard_onet(steps: int, scenes: Shares) -> Job:
+    """The third round, on the candidates that the second round's O-Net gets wrong."""
+
+    def samples(space: Workspace) -> Crops:
+        pack = space.pack(scenes)
+        mined = mine(pack, space.out, looks=1, seed=600, judge=ONET)
+        return Crops(pack, ONET, mined, 0.075, (0.38, 0.17, 0.45), favour=0.6, focus=0.6)
+
+    loss, schedule = partial(Detection, (1, 2, 2), quality=(0.3, 0.7)), _schedule(3, steps, 256)
+    return Job("onet-3", ONET.network, networks.onet, samples, loss, schedule)
+
+
 def refiner(turn: int, steps: int, faces: Shares) -> Job:
     def samples(space: Workspace) -> Landmarks:
         return Landmarks(space.pack(faces), REFINER)
@@ -90,10 +106,11 @@ def recipe(scenes: Shares, faces: Shares) -> Recipe:
         onet(2, 26000, scenes),
         rnet(2, 14000, scenes),
         refiner(2, 14000, faces),
+        hard_onet(26000, scenes),
         Calibration(),
     ]
     return Recipe((MODEL, REFINER), steps)
 
 
 def _schedule(turn: int, steps: int, batch: int) -> Schedule:
-    return Schedule(steps, batch, rate=(1e-2, 6e-3, 3e-3)[turn - 1], decay=0.04, seed=turn)
+    return Schedule(steps, batch, rate=(1e-2, 6e-3, 4e-3)[turn - 1], decay=0.04, seed=turn)

@@ -26,6 +26,7 @@ class Crops:
         shares: of true faces, mined candidates on a face, and mined candidates on none.
         favour: a face is drawn in proportion to its height to this power. Large faces are few, and
             are what most users want.
+        focus: a false candidate is drawn in proportion to its score to this power.
     """
 
     pack: Pack
@@ -34,6 +35,7 @@ class Crops:
     shake: float
     shares: tuple[float, float, float]
     favour: float
+    focus: float = 1
 
     def __call__(self, rng: Generator, count: int) -> Batch:
         pack, mined = self.pack, self.mined
@@ -90,7 +92,7 @@ class Crops:
         usable = ~pack.ignored & (heights >= 8)
         weights = np.where(usable, np.clip(heights, 8, 64) ** self.favour, 0)
         on_face = np.where(mined.faces >= 0, weights[mined.faces], 0)
-        false = (mined.faces < 0) * sigmoid(mined.logits)
+        false = (mined.faces < 0) * sigmoid(mined.logits) ** self.focus
         false *= np.clip(boxes.longer_sides(mined.boxes), 8, 64) ** self.favour
         return (
             pack.lottery(pack.photos, weights),
