@@ -16,7 +16,7 @@ from cascade.faces import Faces
 from cascade.images import ImageLike, Photo, Pixels
 from tcdcn.geometry import Floats
 
-RESCAN = 4  # Frames from one full scan to the next.
+RESCAN = 3  # Frames from one full scan to the next.
 MEMORY = 15  # Frames for which an unseen face keeps its id.
 FAINT = 0.25  # Faces from this score up are followed, to be reported as soon as they get clear.
 SURE = 0.7  # From this score up, a face needs no scan to vouch for it, and its loss starts one.

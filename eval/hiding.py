@@ -49,11 +49,11 @@ def total(outcomes: Iterable[Outcome]) -> Outcome:
     return Outcome(*map(sum, zip(*map(astuple, outcomes), strict=True)))
 
 
-def hide_photo(photo: Labelled, cover: Cover, wary: Detect, peer: Detect, ours: Detect) -> Outcome:
+def hide_photo(photo: Labelled, cover: Cover, find: Detect, peer: Detect, ours: Detect) -> Outcome:
     """Hide a photo's faces twice: in its own file for the detectors, and in a PNG for the area."""
     pixels = read(photo.path)
     height, width = pixels.shape[:2]
-    found = wary(pixels)
+    found = find(pixels)
     records = [Record("", width, height, found)]
     with TemporaryDirectory() as folder:
         png = Path(folder, "copy.png")

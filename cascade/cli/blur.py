@@ -14,7 +14,8 @@ from cascade.cli import batch
 from cascade.cli.options import Paths, Scheduler, with_detector
 from cascade.detector import Detector
 from cascade.hiding import Cover, blur_file
-from cascade.hiding.pixels import MARGIN, WARY, Method
+from cascade.hiding.pixels import MARGIN, Method
+from cascade.hiding.search import WARY
 
 Listed = dict[str, list[records.Record]]
 

@@ -17,8 +17,9 @@ from cascade.detector import Detector
 from cascade.faces import Faces
 from cascade.hiding.gaps import bridge
 from cascade.hiding.photos import PhotoFile
-from cascade.hiding.pixels import MARGIN, Cover, Method, wary
-from cascade.images import Photo, Pixels
+from cascade.hiding.pixels import MARGIN, Cover, Method
+from cascade.hiding.search import as_photo, search, wary, worth_hiding
+from cascade.images import Pixels
 from cascade.outputs import atomic
 from cascade.records import Record
 from cascade.tracker import Cuts, Tracker, join
@@ -54,7 +55,7 @@ def blur_file(
             return _listed(source, pictures, records)
         if moving:
             return _tracked(pictures, detector)
-        return ((detector(_photo(pixels)), True) for pixels in pictures)
+        return ((search(detector, pixels), True) for pixels in pictures)
 
     with atomic(target) as file:
         if video.is_video(source):
@@ -92,7 +93,7 @@ def _tracked(pictures: Pictures, detector: Detector) -> Sightings:
     """Every frame gets a full scan: a face that shows for a single frame is a leak too."""
     tracker = Tracker(detector, rescan=1, smooth=False)
     for pixels in pictures:
-        yield tracker(_photo(pixels)), tracker.cut
+        yield worth_hiding(tracker(as_photo(pixels)), pixels, detector.threshold), tracker.cut
 
 
 def _listed(source: Path, pictures: Pictures, records: Sequence[Record]) -> Sightings:
@@ -118,8 +119,3 @@ def _listed(source: Path, pictures: Pictures, records: Sequence[Record]) -> Sigh
                 faces, Faces(listed.boxes, listed.scores, listed.landmarks[:, :0], ids=listed.ids)
             )
         yield faces, cuts(pixels)
-
-
-def _photo(pixels: Pixels) -> Photo:
-    """RGB pixels that a detector takes as they are, whatever its `bgr` says."""
-    return Photo(pixels, pixels.shape[1], pixels.shape[0])

@@ -14,32 +14,19 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cascade.detector import Detector
 from cascade.faces import Faces
+from cascade.hiding.search import search, wary
 from cascade.images import ImageLike, read
 
-THRESHOLD = 0.1  # One chance in ten of a face is reason enough to hide a patch.
-MIN_FACE = 10  # Pixels, however large the photo.
 MARGIN = 0.25  # Of the box, on each side: the ears, the hairline and the box's own error.
-WARY: dict[str, Any] = {
-    "threshold": THRESHOLD,
-    "min_face": MIN_FACE,
-    "rotations": True,
-    "refiner": None,
-}
 
 Method = Literal["blur", "pixelate", "fill"]
 # The cells that are kept across a patch, and how the patch is drawn from them.
 METHODS = {
-    "blur": (3, cv2.INTER_CUBIC),
+    "blur": (2, cv2.INTER_CUBIC),
     "pixelate": (4, cv2.INTER_NEAREST),
     "fill": (1, cv2.INTER_NEAREST),
 }
-
-
-def wary(**options: Any) -> Detector:
-    """A `Detector` for hiding, which would rather find too much than too little."""
-    return Detector(**WARY | options)
 
 
 def blur(
@@ -62,7 +49,7 @@ def blur(
     cover = Cover(method, margin)
     if faces is None:
         pixels = read(image, bgr=bgr)
-        faces = wary()(pixels)
+        faces = search(wary(), pixels)
         from_array = hasattr(image, "__array__")
         pixels = (pixels[..., ::-1] if bgr and from_array else pixels).copy()
     else:

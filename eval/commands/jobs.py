@@ -1,5 +1,6 @@
 """How well faces are hidden and followed."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,8 @@ import typer
 from cascade import video
 from cascade.detector import Detector
 from cascade.hiding import Cover, wary
-from cascade.hiding.pixels import MARGIN, THRESHOLD, Method
+from cascade.hiding.pixels import MARGIN, Method
+from cascade.hiding.search import THRESHOLD, search
 from cascade.images import read
 from cascade.tracker import RESCAN, Tracker
 from eval import hiding, tracking
@@ -38,7 +40,8 @@ def hide_photos(
     split = "aside" if aside else "val"
     photos = wider.read(data, split)[::every]
     cover = Cover(method, margin)
-    detectors = wary(threshold=threshold, threads=1), build(PEER, data), build("cascade", data)
+    find = partial(search, wary(threshold=threshold, threads=1))
+    detectors = find, build(PEER, data), build("cascade", data)
     sums = hiding.total(hiding.hide_photo(p, cover, *detectors) for p in progress(photos, "hiding"))
     cells = _leaks(sums.before, sums.after) | {
         "ours after": sums.ours,

@@ -41,7 +41,7 @@ class Spotter:
         _, labels, stats, _ = cv2.connectedComponentsWithStats((red > 60).astype(np.uint8))
         found = [label for label in range(1, len(stats)) if stats[label, 4] > 30]
         corners, sizes = stats[found, :2], stats[found, 2:4]
-        spread = np.linspace(0.2, 0.8, self.points)[:, None]
+        spread = np.linspace((0.5, 0.2), (0.5, 0.8), self.points)
         faces = Faces(
             np.hstack([corners, corners + sizes]),
             [red[labels == label].mean() / 255 for label in found],

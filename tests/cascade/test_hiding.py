@@ -7,11 +7,14 @@ import pytest
 from PIL import Image, ImageCms, ImageSequence, PngImagePlugin
 
 from cascade import video
+from cascade.alignment import ARCFACE
 from cascade.faces import Faces
 from cascade.hiding import blur, blur_file
 from cascade.hiding.gaps import HOLD, NEAR, bridge
+from cascade.hiding.search import worth_hiding
 from cascade.images import open_image, read
 from cascade.records import Record
+from tcdcn.geometry import squares, transform
 
 BOX = [40, 24, 56, 40]  # With its margin, it is [20:44, 36:60].
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -81,6 +84,23 @@ def test_a_box_over_the_border_is_hidden(scene):
 def test_what_would_leave_a_face_visible_is_an_error(scene, boxes, options, message):
     with pytest.raises(ValueError, match=message):
         blur(scene(), boxes, **options)
+
+
+@pytest.mark.parametrize(
+    ("faces", "expected"),
+    [
+        pytest.param([(0.06, 8, 0)], [True], id="faint and small"),
+        pytest.param([(0.1, 90, 0), (0.25, 90, 0)], [False, True], id="filling the photo"),
+        pytest.param([(0.3, 8, 1), (0.45, 8, 2)], [False, True], id="turned"),
+        pytest.param([(0.9, 8, 3), (0.06, 8, 3), (0.06, 8, 1)], [True, True, False], id="sideways"),
+    ],
+)
+def test_which_faint_faces_are_hidden(faces, expected):
+    scores, sides, quarters = np.array(faces).T
+    frames = squares(np.full((len(faces), 2), 50), sides, quarters * np.pi / 2)
+    points = transform(frames, ARCFACE / 112 - 0.5)
+    found = Faces(np.outer(sides, [0, 0, 1, 1]), scores, points)
+    assert worth_hiding(found, np.empty((100, 100, 3)), 0.05) == found[expected]
 
 
 def bridged(seen, count=60, cut=None, score=1):
