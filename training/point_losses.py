@@ -12,11 +12,15 @@ class Votes(nn.Module):
     """The elected points' distance from the truth, with the first five as an auxiliary task.
 
     The cells near a point are also judged one by one, and are to get the weight. That tells the
-    network far more about each face than the one elected point does.
+    network far more about each face than the one elected point does. `guidance` weighs that.
     """
 
     NEAR = 0.11  # in crop sides
     FIVE = 0.2  # the auxiliary points' share
+
+    def __init__(self, guidance: float = 1) -> None:
+        super().__init__()
+        self.guidance = guidance
 
     def forward(self, answers: Tensor, batch: dict[str, Tensor]) -> Terms:
         logits, *steps = answers.flatten(1, 2).chunk(3, dim=2)  # each (N, cells, K)
@@ -34,8 +38,8 @@ class Votes(nn.Module):
         return {
             "landmarks": elected[:, 5:].sum(),
             "five": elected[:, :5].sum(),
-            "cells": 0.5 * (counts * (near * _length(x, y)).sum(1)).sum(),
-            "weights": -0.004 * (counts * (near * log_weights).sum(1)).sum(),
+            "cells": 0.5 * self.guidance * (counts * (near * _length(x, y)).sum(1)).sum(),
+            "weights": -0.004 * self.guidance * (counts * (near * log_weights).sum(1)).sum(),
         }
 
 

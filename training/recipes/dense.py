@@ -1,6 +1,5 @@
 """The 68-point refiner: taught by 300-W, then also by its own answers on five-point faces."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +17,7 @@ from training.pack import Pack
 from training.point_losses import Votes
 from training.samples.dense import DenseSamples, worth
 
-REFINER = Dense("dense", size=96, context=3.2, points=68, mirrored=True)
+REFINER = Dense("dense", size=96, context=3.0, points=68, mirrored=True)
 AGREED = 0.09  # eye-to-mouth distances between a face's five labels and the model's, at most
 
 
@@ -53,20 +52,30 @@ def model_labelled(pack: Pack, run: Runner) -> Pack:
     return replace(pack, landmarks=landmarks)
 
 
-def job(turn: int, steps: int, rate: float, shares: Mapping[str, float]) -> Job:
-    def samples(space: Workspace) -> DenseSamples:
-        pack = space.pack(shares)
-        pack = model_labelled(pack, Runner(space.out)) if turn > 1 else pack
-        return DenseSamples(pack, REFINER, MIRRORED_68)
+def coarse(space: Workspace) -> DenseSamples:
+    """Wide crops, well shaken, from which the new layers learn where the points are."""
+    pack = space.pack({"300w": 0.72, "300w-lp": 0.12, "wider": 0.11, "mtfl": 0.05})
+    return DenseSamples(pack, replace(REFINER, context=3.2), MIRRORED_68)
 
-    schedule = Schedule(steps, batch=48, rate=rate, decay=0.08, seed=turn)
-    return Job(f"dense-{turn}", REFINER.network, from_tcdcn, samples, Votes, schedule)
+
+def fine(space: Workspace) -> DenseSamples:
+    """Crops more like those of use, a quarter of them with the first job's points."""
+    pack = space.pack({"300w": 0.68, "300w-lp": 0.08, "wider": 0.13, "mtfl": 0.11})
+    pack = model_labelled(pack, Runner(space.out))
+    return DenseSamples(pack, REFINER, MIRRORED_68, hardship=0.21, shake=0.75)
 
 
 RECIPE = Recipe(
     [REFINER],
     [
-        job(1, 4800, 6e-3, {"300w": 0.72, "300w-lp": 0.12, "wider": 0.11, "mtfl": 0.05}),
-        job(2, 9000, 4e-3, {"300w": 0.58, "300w-lp": 0.1, "wider": 0.17, "mtfl": 0.15}),
+        Job("dense-1", "dense", from_tcdcn, coarse, Votes, Schedule(4800, 48, 6e-3, 0.08, seed=1)),
+        Job(
+            "dense-2",
+            "dense",
+            from_tcdcn,
+            fine,
+            partial(Votes, 0.3),
+            Schedule(7000, 48, 3e-3, 0.08, seed=2),
+        ),
     ],
 )

@@ -29,18 +29,20 @@ class DenseSamples:
 
     Attributes:
         mirrored: the order of the K points in a mirror; without it no crop is mirrored.
-        hardship: the share of the faces that are partly covered. Half as many are blurred.
+        hardship: the share of the faces that are partly covered. A third as many lose detail.
+        shake: scales how far the crops stray from their frames.
     """
 
     pack: Pack
     refiner: Dense
     mirrored: Sequence[int] | None
     hardship: float = 0.3
+    shake: float = 1
 
     def __call__(self, rng: Generator, count: int) -> Batch:
         faces = self._lottery(rng, count)
         points = self.pack.landmarks[faces]
-        frames = shaken(rng, self.refiner.frames(self.pack.boxes[faces], points[:, :5]))
+        frames = shaken(rng, self.refiner.frames(self.pack.boxes[faces], points[:, :5]), self.shake)
         if self.mirrored is not None:
             flipped = augment.mirror(rng, frames)
             points[flipped] = points[flipped][:, [*MIRRORED, *np.add(self.mirrored, 5)]]
@@ -68,16 +70,16 @@ def worth(pack: Pack) -> Floats:
     return np.where(pack.ignored | np.isnan(five).any(axis=(1, 2)), 0, weights)
 
 
-def shaken(rng: Generator, frames: Floats) -> Floats:
+def shaken(rng: Generator, frames: Floats, amount: float = 1) -> Floats:
     """Frames moved, scaled, turned, stretched and sheared: the last two make new faces of old."""
     count = len(frames)
-    rough = rng.uniform(0.4, 1.5, count)
+    rough = amount * rng.uniform(0.4, 1.5, count)
     shakes = squares(
         rng.normal(0, 0.028, (count, 2)) * rough[:, None],
         np.exp(rng.normal(0, 0.07, count) * rough),
         rng.normal(0, 0.11, count) * rough,
     )
-    shakes[..., :2] += rng.normal(0, [[0.05, 0.025], [0.025, 0.04]], (count, 2, 2))
+    shakes[..., :2] += amount * rng.normal(0, [[0.05, 0.025], [0.025, 0.04]], (count, 2, 2))
     return compose(frames, shakes)
 
 
