@@ -52,6 +52,8 @@ class Look:
         context: the crop's side in the box's longer sides.
         threshold: the least logit that passes.
         overlap: the IoU above which the weaker of two that pass is dropped.
+        carry: the share of the logit of the stage before that is added to this one's.
+        lean: how far the threshold rises for each factor of e by which a face is under 64 pixels.
         mirrored: whether O-Net sees the crop mirrored, for a second opinion.
         of_smaller: whether `overlap` is a share of the smaller box, not of the two together.
     """
@@ -61,6 +63,8 @@ class Look:
     context: float
     threshold: float
     overlap: float
+    carry: float = 0
+    lean: float = 0
     mirrored: bool = False
     of_smaller: bool = False
 
@@ -76,7 +80,7 @@ class Model:
         overlap: the IoU above which the weaker of two proposals is dropped.
         looks: R-Net, then O-Net as often as it is to look.
         weights, size_weight, bias: the final logit is the weighted sum of the looks' logits and of
-            the logarithm of the face's height in pixels, plus the bias.
+            the logarithm of the face's height over 64 pixels (at most 0), plus the bias.
     """
 
     smallest: float

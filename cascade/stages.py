@@ -74,7 +74,8 @@ def propose(
 def judge(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
     """The candidates that R-Net or O-Net passes, moved to where it sees their faces."""
     found = examine(run, look, pyramids, found)
-    return found[found.logits[:, -1] >= look.threshold].best(look.overlap, look.of_smaller)
+    least = look.threshold - look.lean * _stature(boxes.longer_sides(found.boxes))
+    return found[found.logits[:, -1] >= least].best(look.overlap, look.of_smaller)
 
 
 def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
@@ -92,15 +93,15 @@ def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates
     return Candidates(
         found.photos,
         _regressed(centres, sides[:, None], answers),
-        np.column_stack([found.logits, answers[:, 0]]),
+        np.column_stack([found.logits, answers[:, 0] + look.carry * found.logits[:, -1]]),
         answers[:, 5:].reshape(len(found), -1, 2) * sides[:, None, None] + centres[:, None],
     )
 
 
 def evidence(found: Candidates, reductions: Floats) -> Floats:
-    """What a score is made from (N, looks + 1): each look's logit, and the face's log height."""
+    """What a score is made from (N, looks + 1): each look's logit, and the face's stature."""
     heights = boxes.longer_sides(found.boxes) * reductions[found.photos]
-    return np.column_stack([found.logits[:, 1:], np.log(np.minimum(heights, TALL))])
+    return np.column_stack([found.logits[:, 1:], _stature(heights)])
 
 
 def scored(model: Model, found: Candidates, reductions: Floats) -> Candidates:
@@ -113,6 +114,11 @@ def nearest_scale(model: Model, scale: float) -> float:
     """A first scale a little below a halving costs more to make than it saves, so take that."""
     halving = 2.0 ** math.ceil(math.log2(scale))
     return halving if model.factor == 0.5 and scale > 0.8 * halving else scale
+
+
+def _stature(heights: Floats) -> Floats:
+    """Zero for a tall face, and one less for each factor of e by which a face is smaller."""
+    return np.log(np.minimum(heights / TALL, 1))
 
 
 def _levels(model: Model, pyramid: Pyramid, scale: float) -> Iterator[tuple[Scan, float]]:

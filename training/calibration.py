@@ -1,6 +1,7 @@
 """Makes the final score the chance of a face, on training photos that no network has learnt."""
 
 import logging
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,9 @@ from training.jobs import Workspace
 log = logging.getLogger(__name__)
 
 LEAST_FACES = 200
+# A false face is nearly always tiny, and must not outrank a large true one. So scores lean on
+# height more than the fit asks, and are exact chances at this height, half of `stages.TALL`.
+LEAN, EXACT = 0.9, math.log(0.5)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Calibration:
             log.warning("too few set-aside faces to calibrate on; the scores stay as they are")
             return
         *weights, size, bias = _logistic(np.concatenate(evidence), truth).round(3).tolist()
+        size, bias = round(size + LEAN, 3), round(bias - LEAN * EXACT, 3)
         models.write(replace(model, weights=tuple(weights), size_weight=size, bias=bias), space.out)
 
 

@@ -51,11 +51,12 @@ def mine(
         found = stages.propose(run, replace(model, scans=scans), [pyramid], [scale(rng)])
         found = found[: 4 * MOST]
         for look in model.looks[:looks]:
-            looser = replace(look, threshold=look.threshold - 2 * LOOSER)
+            looser = replace(look, threshold=look.threshold - 2 * LOOSER, carry=0)
             found = stages.judge(run, looser, [pyramid], found)
         found = found[:MOST]
         if judge:
-            found = replace(found, logits=stages.examine(run, judge, [pyramid], found).logits)
+            judged = stages.examine(run, replace(judge, carry=0), [pyramid], found)
+            found = replace(found, logits=judged.logits)
         faces = _faces_under(pack, photo, found.boxes)
         known = np.flatnonzero((faces < 0) | ~pack.ignored[faces])
         parts.append(
