@@ -19,7 +19,6 @@ from cascade.images import ImageLike, Photo
 from cascade.landmarks import Landmarker
 from cascade.runner import Runner, check_device, cores
 from cascade.stages import Candidates
-from tcdcn.geometry import Floats
 from tcdcn.pyramid import Pyramid
 from tcdcn.refiner import sigmoid
 
@@ -83,15 +82,15 @@ class Detector:
     def batch(self, images: Sequence[ImageLike]) -> list[Faces]:
         """The faces of several photos, whose crops go through each network together."""
         photos = [self.read(image) for image in images]
-        views = turns.QUARTERS if self.rotations else 1
-        pyramids = [Pyramid(turns.turned(p.pixels, turn)) for p in photos for turn in range(views)]
-        scales = [self._first_scale(photo) for photo in photos for _ in range(views)]
+        views = [view for photo in photos for view in turns.views(photo, self.rotations)]
+        pyramids = [Pyramid(view.pixels) for view in views]
+        scales = [self._first_scale(view) for view in views]
 
         found = stages.propose(self._run, self._model, pyramids, scales)  # P-Net
-        found = self._confirm(found, pyramids, np.repeat([p.reduction for p in photos], views))
+        found = self._confirm(found, pyramids, views)  # R-Net and O-Net
         if self.rotations:
-            found, pyramids = turns.merged(found, pyramids), pyramids[::views]
-        return self._faces(found, pyramids, photos)
+            found, pyramids = turns.merged(found, pyramids), pyramids[:: turns.QUARTERS]
+        return self._faces(found, pyramids, photos)  # TCDCN
 
     def map(self, images: Iterable[ImageLike]) -> Iterator[Faces]:
         """The faces of each of any number of photos, in order, using every thread."""
@@ -101,7 +100,7 @@ class Detector:
         """The faces at or near boxes (N, 4), such as the last video frame's, without a scan."""
         photo = self.read(image)
         pyramids = [Pyramid(photo.pixels)]
-        found = self._confirm(_given(boxes, photo), pyramids, np.array([photo.reduction]))
+        found = self._confirm(_given(boxes, photo), pyramids, [photo])
         return self._faces(found, pyramids, [photo])[0]
 
     def refine(self, image: ImageLike, boxes: ArrayLike) -> Faces:
@@ -142,11 +141,13 @@ class Detector:
         return stages.nearest_scale(self._model, scale)
 
     def _confirm(
-        self, found: Candidates, pyramids: list[Pyramid], reductions: Floats
+        self, found: Candidates, pyramids: list[Pyramid], photos: list[Photo]
     ) -> Candidates:
-        for look in self._model.looks:  # R-Net, then O-Net
-            found = stages.judge(self._run, look, pyramids, found)
-        found = stages.scored(self._model, found, reductions)
+        """The candidates that pass every look and the threshold, best first."""
+        scales = [self._first_scale(photo) for photo in photos]
+        for look in self._model.looks:
+            found = stages.judge(self._run, look, pyramids, found, scales)
+        found = stages.scored(self._model, found, np.array([photo.reduction for photo in photos]))
         sizes = np.array([(each.width, each.height) for each in pyramids]).reshape(-1, 2)
         seen = clip(found.boxes, *sizes[found.photos].T)
         scores = sigmoid(found.logits[:, -1]).astype(np.float32)
@@ -156,7 +157,7 @@ class Detector:
     def _faces(
         self, found: Candidates, pyramids: list[Pyramid], photos: list[Photo]
     ) -> list[Faces]:
-        marks = self._landmarker(found, pyramids)  # TCDCN
+        marks = self._landmarker(found, pyramids)
         results = []
         for number, photo in enumerate(photos):
             rows = found.photos == number

@@ -71,11 +71,21 @@ def propose(
     return Candidates.at(*map(np.concatenate, (photos, found, logits))).best(model.overlap)
 
 
-def judge(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
-    """The candidates that R-Net or O-Net passes, moved to where it sees their faces."""
+def judge(
+    run: Run,
+    look: Look,
+    pyramids: Sequence[Pyramid],
+    found: Candidates,
+    scales: Sequence[float] = (1,),
+) -> Candidates:
+    """The candidates that R-Net or O-Net passes, moved to where it sees their faces.
+
+    Heights count at each pyramid's first scale, so that a picture fares alike at any resolution.
+    """
     found = examine(run, look, pyramids, found)
-    least = look.threshold - look.lean * _stature(boxes.longer_sides(found.boxes))
-    return found[found.logits[:, -1] >= least].best(look.overlap, look.of_smaller)
+    heights = boxes.longer_sides(found.boxes) * np.take(scales, found.photos)
+    passes = found.logits[:, -1] >= look.threshold - look.lean * _stature(heights)
+    return found[passes].best(look.overlap, look.of_smaller)
 
 
 def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
@@ -111,8 +121,8 @@ def scored(model: Model, found: Candidates, reductions: Floats) -> Candidates:
 
 
 def nearest_scale(model: Model, scale: float) -> float:
-    """A first scale a little below a halving costs more to make than it saves, so take that."""
-    halving = 2.0 ** math.ceil(math.log2(scale))
+    """The halving that a first scale is near, if any: those levels cost nothing to make."""
+    halving = 2.0 ** math.ceil(math.log2(scale / 1.06))
     return halving if model.factor == 0.5 and scale > 0.8 * halving else scale
 
 

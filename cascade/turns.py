@@ -1,22 +1,27 @@
 """`rotations=True`: a photo is searched in four quarter turns, and the findings are merged."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from cascade.images import Photo
 from cascade.stages import Candidates
 from tcdcn.geometry import Floats
-from tcdcn.pyramid import Pixels, Pyramid
+from tcdcn.pyramid import Pyramid
 
 QUARTERS = 4
 SAME_FACE = 0.3  # IoU
-_CLOCKWISE = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_CLOCKWISE = cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE
 
 
-def turned(pixels: Pixels, quarters: int) -> Pixels:
-    """A photo turned clockwise."""
-    return np.asarray(cv2.rotate(pixels, _CLOCKWISE[quarters]), np.uint8) if quarters else pixels
+def views(photo: Photo, rotations: bool) -> list[Photo]:
+    """The photo and, with `rotations`, its three clockwise turns."""
+    turned = [
+        np.asarray(cv2.rotate(photo.pixels, code), np.uint8) for code in _CLOCKWISE * rotations
+    ]
+    return [photo, *(replace(photo, pixels=pixels) for pixels in turned)]
 
 
 def merged(found: Candidates, pyramids: Sequence[Pyramid]) -> Candidates:
