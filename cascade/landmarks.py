@@ -10,6 +10,7 @@ import numpy as np
 from cascade import boxes, models
 from cascade.runner import Runner
 from cascade.stages import Candidates
+from tcdcn.geometry import Floats
 from tcdcn.pyramid import Pyramid, cut
 from tcdcn.refiner import COLUMNS, Marks
 
@@ -27,7 +28,8 @@ class Landmarker:
             raise ValueError(f'refiner={refiner!r} estimates no attributes; use refiner="tcdcn"')
 
     def __call__(self, found: Candidates, pyramids: Sequence[Pyramid]) -> Marks:
-        points, columns = found.points, {name: np.zeros(len(found)) for name in self._columns}
+        points = found.points
+        columns: dict[str, Floats] = {name: np.zeros(len(found)) for name in self._columns}
         for refiner, run in self._refiners:
             gains = boxes.longer_sides(found.boxes) >= refiner.smallest
             rows = np.flatnonzero(gains | bool(columns))

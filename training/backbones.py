@@ -5,7 +5,6 @@ from pathlib import Path
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
-from timm.layers import resample_abs_pos_embed
 from torch import Tensor
 
 from tcdcn.networks import Network, Transfer
@@ -34,6 +33,8 @@ def resnet(points: int) -> Transfer:
 
 def dino(points: int) -> Transfer:
     """The small DINOv2, for 224-pixel crops, frozen."""
+    from timm.layers.pos_embed import resample_abs_pos_embed  # timm takes seconds to import
+
     weights = {}
     for name, tensor in _download("facebook/dinov2-small").items():
         for theirs, ours in _RENAMED.items():
@@ -52,7 +53,8 @@ def dino(points: int) -> Transfer:
 def thawed(file: Path) -> Transfer:
     """The network in a file, with its backbone free to learn."""
     frozen = Network.load(file)
-    network = Transfer(**frozen.arguments | {"frozen": False})
+    frozen.arguments["frozen"] = False
+    network = Transfer(**frozen.arguments)
     network.load_state_dict(frozen.state_dict())
     return network
 

@@ -47,6 +47,7 @@ def main(
     if name not in EXPERIMENTS:
         raise typer.BadParameter(f"the experiments are {', '.join(EXPERIMENTS)}; got {name!r}")
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("tensorboard").setLevel(logging.WARNING)
     space = Workspace(data, out, packs or out / "packs", Machine.start(device), scale)
     try:
         EXPERIMENTS[name](Lab(space, range(seeds), every))

@@ -62,24 +62,23 @@ def imm_and_ibug(lab: Lab) -> None:
     """The nose's tip and 58 points on IMM, then the second network with 68 points on 300-W."""
     photos = imm.read(lab.space.data, "val")[:: lab.every]
     eyes = measure(photos, [Faces.empty(58)] * len(photos)).units
-    longer = replace(DESIGNS["imm"], schedule=adam(2000, 16, 1e-3))
+    common = ibug.read(lab.space.data, "common")[:: lab.every]
     parts = [
-        ("imm-nose", "nose", DESIGNS["nose"], imm.nose_tips(photos), eyes),
-        ("imm", "imm", DESIGNS["imm"], photos, eyes),
-        ("300w-anchored", "imm", longer, ibug.read(lab.space.data, "common")[:: lab.every], None),
+        ("imm-nose", _and_longer("nose"), imm.nose_tips(photos)),
+        ("imm", _and_longer("imm"), photos),
+        ("300w-anchored", {"imm": replace(DESIGNS["imm"], schedule=adam(2000, 16, 1e-3))}, common),
     ]
-    for source, name, design, tested, units in parts:
-        placers = {
-            "mean shape": mean_shape(lab, source),
-            name: Placer(*trained(lab, source, name, design, tested[0].landmarks.shape[1])),
-        }
+    for source, designs, tested in parts:
+        placers, points = {"mean shape": mean_shape(lab, source)}, tested[0].landmarks.shape[1]
+        for name, design in designs.items():
+            placers[name] = Placer(*trained(lab, source, name, design, points))
         errors = {
             name: measure(tested, faces)
-            if units is None
-            else Errors(measure(tested, faces, "box").pixels, units)
+            if points > 1
+            else Errors(measure(tested, faces, "box").pixels, eyes)
             for name, faces in placed(placers, refiners.starts(tested)).items()
         }
-        _report(lab, source, errors, [name])
+        _report(lab, source, errors, list(designs))
 
 
 def trained(lab: Lab, source: str, name: str, design: Design, points: int) -> tuple[Dense, Runner]:
@@ -121,6 +120,13 @@ def summary(errors: Errors) -> dict[str, object]:
         "failed, %": f"{errors.failed:.1f}",
         "missed, %": f"{errors.missed:.1f}",
     }
+
+
+def _and_longer(name: str) -> dict[str, Design]:
+    """A design with the study's own schedule, which ends while the loss falls, and a longer one."""
+    design = DESIGNS[name]
+    longer = replace(design.schedule, steps=5 * design.schedule.steps)
+    return {name: design, f"{name}-longer": replace(design, schedule=longer)}
 
 
 def _report(lab: Lab, source: str, errors: Mapping[str, Errors], runs: Sequence[str]) -> None:

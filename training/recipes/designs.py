@@ -67,7 +67,7 @@ def voters(points: int) -> Stack:
     """The shipped 68-point network, with a new head."""
     stack = Network.load(SHIPPED / "dense/dense.safetensors")
     assert isinstance(stack, Stack)
-    fresh = Stack(**stack.arguments | {"outputs": 3 * (5 + points)})
+    fresh = Stack(stack.arguments["stem"], stack.arguments["layers"], outputs=3 * (5 + points))
     fresh.convolutions, fresh.norms = stack.convolutions, stack.norms
     return fresh
 
