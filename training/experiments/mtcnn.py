@@ -21,8 +21,8 @@ from training.jobs import Recipe
 from training.loop import Schedule
 from training.recipes.papers import ONET, mtcnn_stage, onet_samples
 
-SHORT = Schedule(500, 64)
-EVERY = 20  # of the validation photos, whose pixels are all held in memory
+SHORT = Schedule(300, 64)
+EVERY = 32  # of the validation photos, whose pixels are all held in memory
 
 VARIANTS = {  # the landmark task's weight, and the share of the face losses that is learnt from
     "paper": (1, 0.7),
@@ -40,7 +40,7 @@ def mining(lab: Lab) -> None:
         (Pyramid(pixels), next(islice(trace(run, model, pixels), 1, None)))
         for pixels in images(photos, "P-Net and R-Net")
     ]
-    samples = cache(lambda: onet_samples(replace(lab.space, out=shipped), every=10))
+    samples = cache(lambda: onet_samples(replace(lab.space, out=shipped), every=16))
 
     trials = defaultdict(list)
     for seed in lab.seeds:

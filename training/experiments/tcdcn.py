@@ -23,7 +23,7 @@ from training.jobs import Recipe
 from training.loop import Schedule
 from training.recipes.papers import tcdcn
 
-SHORT = Schedule(1000, 64)
+SHORT = Schedule(500, 64)
 
 PUBLISHED_FAILURES = {
     "none": 35.6, "female": 31.9, "glasses": 32.9, "smile": 32.4, "pose": 28.8, "all": 25.0,

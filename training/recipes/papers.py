@@ -21,8 +21,8 @@ from training.samples.boxed import Boxed, Patches
 from training.samples.crops import Crops
 from training.samples.windows import Cells, Mosaics, Windows, head_frames
 
-PNET = Scan("pnet", window=12, stride=2, first=6, margin=2, threshold=-2, overlap=0.5)
-RNET = Look("rnet", size=24, context=1, threshold=-2, overlap=0.7)
+PNET = Scan("pnet", window=12, stride=2, first=6, margin=2, threshold=-1.5, overlap=0.5)
+RNET = Look("rnet", size=24, context=1, threshold=-2.5, overlap=0.7)
 ONET = Look("onet", size=48, context=1, threshold=-3, overlap=0.7, of_smaller=True)
 MODEL = Model(12, 0.709, (PNET,), overlap=0.7, looks=(RNET, ONET), weights=(0, 1))
 
@@ -75,7 +75,7 @@ def pnet_samples(space: Workspace) -> Mosaics:
 
 def rnet_samples(space: Workspace) -> Windows:
     pack = space.pack(SCENES)
-    mined = mine(pack, space.out, looks=0, seed=0, every=2, scale=_any_scale)
+    mined = mine(pack, space.out, looks=0, seed=0, every=3, scale=_any_scale)
     crops = Crops(pack, RNET, mined, shake=0.12, shares=(0.3, 0.18, 0.52), favour=0.5)
     return Windows(crops, _landmark_faces(space, RNET.size), share=0.06)
 
@@ -120,9 +120,9 @@ SUN = Recipe(
 MTCNN = Recipe(
     [MODEL],
     [
-        mtcnn_stage("pnet", pnet_samples, Schedule(7000, 96), landmarks=0.5),
-        mtcnn_stage("rnet", rnet_samples, Schedule(6000, 256, rate=8e-3), landmarks=0.5),
-        mtcnn_stage("onet", onet_samples, Schedule(7500, 128, rate=6e-3), landmarks=1),
+        mtcnn_stage("pnet", pnet_samples, Schedule(3500, 96), landmarks=0.5),
+        mtcnn_stage("rnet", rnet_samples, Schedule(3000, 256, rate=8e-3), landmarks=0.5),
+        mtcnn_stage("onet", onet_samples, Schedule(5000, 128, rate=7e-3), landmarks=1),
         Calibration(),
     ],
 )
