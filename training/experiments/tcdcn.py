@@ -147,4 +147,5 @@ def _stop(running: Floats) -> str:
 def _smile_correlations(folder: Path) -> Floats:
     """(5,) for each point, the mean size of Pearson's r for its x and its y."""
     heads = Network.load(folder / "tcdcn-paper.safetensors").state_dict()["tower.weight"][0]
-    return np.asarray(abs(np.corrcoef(heads.T)[-2, :10]).reshape(5, 2).mean(axis=1))
+    smile = heads.T[-2]
+    return np.asarray(abs(np.corrcoef(heads.T[:10], smile)[-1, :10]).reshape(5, 2).mean(axis=1))
