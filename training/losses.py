@@ -1,4 +1,4 @@
-"""Losses. Each maps a network's answers and a batch to named, weighted terms, which the loop adds."""
+"""Losses. Each maps answers and a batch to named, weighted terms, which the loop adds."""
 
 import torch
 from torch import Tensor, nn

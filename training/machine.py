@@ -22,7 +22,7 @@ class Machine:
 
     @classmethod
     def start(cls, device: str | None = None) -> "Machine":
-        """Take the device named, or a GPU if there is one, and join `torchrun`'s other processes."""
+        """Take the device named, or else a GPU if there is one, and join any other processes."""
         cv2.setNumThreads(1)  # crops are too small to share out
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         on_gpu = device.startswith("cuda")

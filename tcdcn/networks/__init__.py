@@ -8,4 +8,14 @@ from tcdcn.networks.keypoints import Plain, Transfer, UNet
 from tcdcn.networks.rectified import PaperTcdcn, SunFace, SunPatches
 from tcdcn.networks.stack import Stack, tcdcn
 
-__all__ = ["Network", "PaperTcdcn", "Plain", "Stack", "SunFace", "SunPatches", "Transfer", "UNet", "tcdcn"]
+__all__ = [
+    "Network",
+    "PaperTcdcn",
+    "Plain",
+    "Stack",
+    "SunFace",
+    "SunPatches",
+    "Transfer",
+    "UNet",
+    "tcdcn",
+]
