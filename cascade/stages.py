@@ -61,14 +61,12 @@ def propose(
     run: Run, model: Model, pyramids: Sequence[Pyramid], scales: Sequence[float]
 ) -> Candidates:
     """P-Net's candidates on every level of each pyramid, from its scale down."""
-    photos, found, logits = [np.empty(0, np.intp)], [np.empty((0, 4))], [np.empty(0)]
+    parts: list[Any] = [(np.empty(0, np.intp), np.empty((0, 4)), np.empty(0))]
     for photo, (pyramid, first) in enumerate(zip(pyramids, scales, strict=True)):
         for scan, scale in _levels(model, pyramid, first):
-            level_boxes, level_logits = _scan(run, scan, pyramid.scaled(scale))
-            photos.append(np.full(len(level_boxes), photo))
-            found.append(level_boxes / scale)
-            logits.append(level_logits)
-    return Candidates.at(*map(np.concatenate, (photos, found, logits))).best(model.overlap)
+            found, logits = _scan(run, scan, pyramid.scaled(scale))
+            parts.append((np.full(len(found), photo), found / scale, logits))
+    return Candidates.at(*map(np.concatenate, zip(*parts, strict=True))).best(model.overlap)
 
 
 def judge(

@@ -71,7 +71,8 @@ class Upright:
     points: ClassVar[int] = 5
 
     def __call__(self, run: Run, cut: Cut, boxes: Floats, points: Floats) -> Marks:
-        seen, attributes = [points], {}
+        seen = [points]
+        attributes: dict[str, Floats] = {}
         for number in range(self.passes):
             frames, mirrored = upright(seen[-1], self.context), number % 2
             frames[:, :, 0] *= -1 if mirrored else 1

@@ -33,15 +33,15 @@ class Calibration:
         if not space.machine.leads:
             return
         run, model = Runner(space.out), models.read_model(space.out)
-        evidence, correct = [np.empty((0, len(model.looks) + 1))], [np.empty(0, bool)]
+        evidence, correct = [], []
         for photo in wider.read(space.data, "aside"):
             *_, found = trace(run, model, images.read(photo.path))
             hits = boxes.iou(found.boxes, photo.boxes) >= 0.45  # 0.5 to WIDER's rounded-up IoU
             known = ~hits[:, photo.ignored].any(axis=1)
             evidence.append(stages.evidence(found, np.ones(1))[known])
-            correct.append(hits.any(axis=1)[known])
-        truth = np.concatenate(correct)
-        if min(truth.sum(), (~truth).sum()) < LEAST_FACES:
+            correct.append(hits[known].any(axis=1))
+        truth = np.hstack([[], *correct])
+        if min(truth.sum(), (1 - truth).sum()) < LEAST_FACES:
             log.warning("too few set-aside faces to calibrate on; the scores stay as they are")
             return
         *weights, size, bias = _logistic(np.concatenate(evidence), truth).round(3).tolist()

@@ -44,7 +44,7 @@ def quantise(stack: Stack, pixels: Tensor) -> ModelProto:
             *(np.float32(1 / 255), np.uint8(0)),  # saturating at zero is the ReLU
             np.round(biases / ranges / steps / step).astype(np.int32),
             strides=convolution.stride,
-            pads=convolution.padding * 2,
+            pads=np.tile(np.array(convolution.padding), 2).tolist(),
         )
         step, zero = np.float32(1 / 255), np.uint8(0)
 

@@ -9,7 +9,7 @@ from cascade.models import Look, Model, Scan
 from tcdcn.networks import tcdcn
 from tcdcn.refiner import Upright
 from training.calibration import Calibration
-from training.jobs import Job, Recipe, Workspace
+from training.jobs import Job, Recipe, Step, Workspace
 from training.loop import Schedule
 from training.losses import Alignment, Detection
 from training.mining import mine
@@ -95,7 +95,7 @@ def refiner(turn: int, steps: int, faces: Shares) -> Job:
 
 def recipe(scenes: Shares, faces: Shares) -> Recipe:
     """The cascade from the sources `scenes`, and the refiner from the sources `faces`."""
-    steps = [
+    steps: list[Step] = [
         fine(1, 4000, scenes),
         coarse(1, 4000, scenes),
         rnet(1, 2000, scenes),

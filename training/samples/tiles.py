@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -41,10 +42,8 @@ class Tiles:
 
     def __call__(self, rng: Generator, count: int) -> Batch:
         blank = int(count * self.background)
-        over_faces, anywhere = self._over_faces(rng, count - blank), self._anywhere(rng, blank)
-        photos, centres, steps, heights = map(
-            np.concatenate, zip(over_faces, anywhere, strict=True)
-        )
+        parts: list[Any] = [self._over_faces(rng, count - blank), self._anywhere(rng, blank)]
+        photos, centres, steps, heights = map(np.concatenate, zip(*parts, strict=True))
         angles = augment.tilts(rng, count, self.steep)
         frames = squares(centres, steps * self.size, angles)
         mirrored = augment.mirror(rng, frames)
