@@ -40,7 +40,7 @@ class Calibration:
             known = ~hits[:, photo.ignored].any(axis=1)
             evidence.append(stages.evidence(found, np.ones(1))[known])
             correct.append(hits[known].any(axis=1))
-        truth = np.hstack([[], *correct])
+        truth = np.hstack([np.empty(0), *correct], dtype=float)
         if min(truth.sum(), (1 - truth).sum()) < LEAST_FACES:
             log.warning("too few set-aside faces to calibrate on; the scores stay as they are")
             return
