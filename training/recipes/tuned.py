@@ -19,10 +19,10 @@ from training.samples.tiles import Tiles
 
 Shares = Mapping[str, float]
 
-FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-2.5)
+FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-3)
 COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3.5)
-RNET = Look("rnet", size=24, context=1.6, threshold=-3.4, overlap=0.5, carry=0.6, lean=0.7)
-ONET = Look("onet", size=48, context=1.7, threshold=-3.1, overlap=0.4, carry=0.4, lean=0.7)
+RNET = Look("rnet", size=24, context=1.6, threshold=-4.4, overlap=0.5, carry=0.6, lean=0.7)
+ONET = Look("onet", size=48, context=1.7, threshold=-3.9, overlap=0.4, carry=0.4, lean=0.7)
 AGAIN = replace(ONET, threshold=-5, overlap=0.35, carry=0, lean=0, mirrored=True)
 MODEL = Model(
     10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, ONET, AGAIN), weights=(0, 0.5, 0.5)
