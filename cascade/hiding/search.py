@@ -10,7 +10,7 @@ from cascade.faces import Faces
 from cascade.images import Photo, Pixels
 from tcdcn.geometry import five_points
 
-THRESHOLD = 0.05  # One chance in twenty of a face is reason enough to hide a small patch.
+THRESHOLD = 0.07  # A slight chance of a face is reason enough to hide a small patch.
 MIN_FACE = 10  # Pixels, however large the photo.
 LARGE, DEAREST = (
     0.01,
