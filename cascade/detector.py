@@ -90,7 +90,7 @@ class Detector:
         found = self._confirm(found, pyramids, views)  # R-Net and O-Net
         if self.rotations:
             found, pyramids = turns.merged(found, pyramids), pyramids[:: turns.QUARTERS]
-        return self._faces(found, pyramids, photos)  # TCDCN
+        return self._faces(self._best(found), pyramids, photos)  # TCDCN
 
     def map(self, images: Iterable[ImageLike]) -> Iterator[Faces]:
         """The faces of each of any number of photos, in order, using every thread."""
@@ -101,7 +101,7 @@ class Detector:
         photo = self.read(image)
         pyramids = [Pyramid(photo.pixels)]
         found = self._confirm(_given(boxes, photo), pyramids, [photo])
-        return self._faces(found, pyramids, [photo])[0]
+        return self._faces(self._best(found), pyramids, [photo])[0]
 
     def refine(self, image: ImageLike, boxes: ArrayLike) -> Faces:
         """Landmarks and scores for boxes (N, 4) from elsewhere, which keep their order."""
@@ -143,16 +143,19 @@ class Detector:
     def _confirm(
         self, found: Candidates, pyramids: list[Pyramid], photos: list[Photo]
     ) -> Candidates:
-        """The candidates that pass every look and the threshold, best first."""
+        """The candidates that pass every look and lie in their photo, with their scores."""
         scales = [self._first_scale(photo) for photo in photos]
         for look in self._model.looks:
             found = stages.judge(self._run, look, pyramids, found, scales)
         found = stages.scored(self._model, found, np.array([photo.reduction for photo in photos]))
         sizes = np.array([(each.width, each.height) for each in pyramids]).reshape(-1, 2)
         seen = clip(found.boxes, *sizes[found.photos].T)
-        scores = sigmoid(found.logits[:, -1]).astype(np.float32)
-        kept = np.flatnonzero((scores >= self.threshold) & (areas(seen) >= 1))
-        return found[kept[np.argsort(-found.logits[kept, -1], kind="stable")]]
+        return found[areas(seen) >= 1]
+
+    def _best(self, found: Candidates) -> Candidates:
+        """Those that reach the threshold, best first."""
+        found = found[np.argsort(-found.logits[:, -1], kind="stable")]
+        return found[sigmoid(found.logits[:, -1]).astype(np.float32) >= self.threshold]
 
     def _faces(
         self, found: Candidates, pyramids: list[Pyramid], photos: list[Photo]

@@ -13,6 +13,7 @@ from tcdcn.pyramid import Pyramid
 
 QUARTERS = 4
 SAME_FACE = 0.3  # IoU
+SURE = np.log(9)  # the logit of a score of 0.9
 _CLOCKWISE = cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE
 
 
@@ -39,4 +40,16 @@ def merged(found: Candidates, pyramids: Sequence[Pyramid]) -> Candidates:
 
     corners = back(found.boxes.reshape(-1, 2, 2))
     boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
-    return Candidates(photos, boxes, found.logits, back(found.points)).best(SAME_FACE)
+    logits = _doubted(found, len(pyramids))[:, None]
+    return Candidates(photos, boxes, logits, back(found.points)).best(SAME_FACE)
+
+
+def _doubted(found: Candidates, views: int) -> Floats:
+    """The logits, with scores halved in a turn that has no sure face while another turn has one.
+
+    Four searches make four times the false faces, and a photo's true ones mostly lie one way.
+    """
+    logits = found.logits[:, -1]
+    sure = np.bincount(found.photos[logits >= SURE], minlength=views).reshape(-1, QUARTERS) > 0
+    doubted = (~sure & sure.any(axis=1, keepdims=True)).ravel()[found.photos]
+    return np.where(doubted, -np.logaddexp(0, np.log(2) - logits), logits)

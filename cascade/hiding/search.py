@@ -12,11 +12,8 @@ from tcdcn.geometry import five_points
 
 THRESHOLD = 0.07  # A slight chance of a face is reason enough to hide a small patch.
 MIN_FACE = 10  # Pixels, however large the photo.
-LARGE, DEAREST = (
-    0.01,
-    4,
-)  # Past this share of the photo, the threshold grows with a box, to 4 times.
-ASKEW = 8  # It is this many times higher for a face that lies as no clear face in the photo does.
+LARGE, DEAREST = 0.01, 4  # Past this share of the photo, it grows with a box, to 4 times.
+ASKEW = 4  # It is this many times higher for a face that lies as no clear face in the photo does.
 CLEAR = 0.7  # A face with this score is hidden whatever its size and turn.
 
 WARY: dict[str, Any] = {

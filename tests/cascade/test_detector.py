@@ -41,7 +41,8 @@ def test_left_is_the_images_left(detector, hopper):
 def test_onets_own_points_are_near_the_refiners(detector, hopper):
     refined, own = detector(hopper), Detector(refiner=None)(hopper)
     assert np.array_equal(own.boxes, refined.boxes)
-    assert 0 < np.abs(own.landmarks - refined.landmarks).max() < 12
+    eyes = np.linalg.norm(refined.landmarks[0, 1] - refined.landmarks[0, 0])
+    assert 0 < np.linalg.norm(own.landmarks - refined.landmarks, axis=2).mean() < 0.12 * eyes
 
 
 def test_attributes_are_further_columns(detector, astronaut, hopper):

@@ -91,7 +91,7 @@ def test_what_would_leave_a_face_visible_is_an_error(scene, boxes, options, mess
     [
         pytest.param([(0.06, 8, 0)], [True], id="faint and small"),
         pytest.param([(0.1, 90, 0), (0.25, 90, 0)], [False, True], id="filling the photo"),
-        pytest.param([(0.3, 8, 1), (0.45, 8, 2)], [False, True], id="turned"),
+        pytest.param([(0.15, 8, 1), (0.25, 8, 2)], [False, True], id="turned"),
         pytest.param([(0.9, 8, 3), (0.06, 8, 3), (0.06, 8, 1)], [True, True, False], id="sideways"),
     ],
 )
