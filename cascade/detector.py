@@ -82,6 +82,8 @@ class Detector:
     def batch(self, images: Sequence[ImageLike]) -> list[Faces]:
         """The faces of several photos, whose crops go through each network together."""
         photos = [self.read(image) for image in images]
+        if self.rotations:  # turning a large array would cost more than searching it
+            photos = [turns.reduced(p, self._reduction(p.width, p.height)) for p in photos]
         views = [view for photo in photos for view in turns.views(photo, self.rotations)]
         pyramids = [Pyramid(view.pixels) for view in views]
         scales = [self._first_scale(view) for view in views]
@@ -115,9 +117,7 @@ class Detector:
 
     def read(self, image: ImageLike) -> Photo:
         """Decode a photo, at a reduced size where `min_face` allows."""
-        return images.load(
-            image, bgr=self.bgr, reduction=lambda *size: self._min_face(*size) / DECODED_FACE
-        )
+        return images.load(image, bgr=self.bgr, reduction=self._reduction)
 
     def replace(self, **options: Any) -> Detector:
         """A detector with some options changed."""
@@ -135,6 +135,9 @@ class Detector:
 
     def _min_face(self, width: int, height: int) -> float:
         return self.min_face or max(MIN_FACE[0], MIN_FACE[1] * min(width, height))
+
+    def _reduction(self, width: int, height: int) -> float:
+        return self._min_face(width, height) / DECODED_FACE
 
     def _first_scale(self, photo: Photo) -> float:
         scale = self._model.smallest * photo.reduction / self._min_face(photo.width, photo.height)

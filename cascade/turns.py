@@ -17,6 +17,13 @@ SURE = np.log(9)  # the logit of a score of 0.9
 _CLOCKWISE = cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE
 
 
+def reduced(photo: Photo, most: float) -> Photo:
+    """The photo, halved until it is as near as it gets to a reduction of `most`."""
+    pyramid = Pyramid(photo.pixels)
+    level = min(int(np.log2(max(most / photo.reduction, 1))), pyramid.top)
+    return replace(photo, pixels=pyramid[level], reduction=photo.reduction * 2**level)
+
+
 def views(photo: Photo, rotations: bool) -> list[Photo]:
     """The photo and, with `rotations`, its three clockwise turns."""
     turned = [

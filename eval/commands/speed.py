@@ -28,7 +28,7 @@ from eval.timing import Time, interleaved, median, process_cost
 RIVALS = ["cascade", "yunet-n", "yunet-n-opencv", "facenet"]
 LADDERS = [
     "cascade",
-    *(f"cascade:min_face={size}" for size in (20, 40, 80)),
+    *(f"cascade:min_face={size}" for size in (14, 20, 40, 80)),
     *(
         f"yunet-{model}{size}"
         for model in "ns"

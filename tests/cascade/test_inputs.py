@@ -138,6 +138,11 @@ def test_a_scan_on_its_side(photo, name, angle):
     assert_one_face(cascade.detect(picture, rotations=True), points)
 
 
+def test_a_large_scan_on_its_side(hopper):
+    picture, points = view(hopper, "hopper", 2601, 700, 90, at=(0.4, 0.6))
+    assert_one_face(cascade.detect(picture, rotations=True), points)
+
+
 def test_over_1000_faces(detector, astronaut):
     tile = cv2.resize(astronaut[30:230, 125:325], (61, 61), interpolation=cv2.INTER_AREA)
     faces = detector(np.tile(tile, (29, 37, 1)))
