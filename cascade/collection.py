@@ -28,7 +28,8 @@ Result = TypeVar("Result")
 # A way to start the work on an item, and how many items to keep started.
 Workers: TypeAlias = tuple[Callable[[Any], Any], int]
 
-_AHEAD = 4  # Items a worker, so that one slow photo does not leave the others idle.
+# Items a worker, so that a crowd, which takes thirty times as long as a portrait, idles no other.
+_AHEAD, _NAMES_AHEAD = 6, 40  # Pixels take memory; the names that processes get do not.
 _GPU_THREADS = 32  # They decode, and then wait in line: this is also the largest batch.
 
 
@@ -95,7 +96,7 @@ def _processes(job: Callable[..., Any], detector: Detector, count: int) -> Itera
 
     pool = ProcessPoolExecutor(count, initializer=_enlist, initargs=(_pack(job, detector),))
     try:
-        yield lambda item: pool.submit(_work, item), count * _AHEAD
+        yield lambda item: pool.submit(_work, item), count * _NAMES_AHEAD
     except BaseException:
         for process in pool._processes.values():  # Or Ctrl-C would wait for a whole video.
             process.terminate()
