@@ -1,7 +1,8 @@
 """The photos and videos that a command's arguments name."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 STDIN = "-"
 PHOTOS = frozenset({
@@ -10,17 +11,21 @@ PHOTOS = frozenset({
 })  # fmt: skip
 
 
-def find(arguments: Iterable[str], suffixes: Iterable[str], outside: str = "") -> list[str]:
+def find(arguments: Sequence[str], suffixes: Iterable[str], outside: str = "") -> list[str]:
     """Each argument that is no folder, and the files under each that is, sorted, once each.
 
     A folder gives the files with one of `suffixes`, in any case, except hidden ones and those
     under `outside`, where the command writes. Paths are plain strings, for there may be millions.
     """
     endings, seen = tuple(suffixes), {os.path.realpath(outside)} if outside else set()
+    paths = chain.from_iterable(
+        _walk(each, endings, seen) if os.path.isdir(each) else [each] for each in arguments
+    )
+    if len(arguments) == 1:  # Nothing can come twice, and a second name for each costs memory.
+        return list(paths)
     found: dict[str, str] = {}
-    for argument in arguments:
-        for path in _walk(argument, endings, seen) if os.path.isdir(argument) else [argument]:
-            found.setdefault(os.path.abspath(path), path)
+    for path in paths:
+        found.setdefault(os.path.abspath(path), path)
     return list(found.values())
 
 
