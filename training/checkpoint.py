@@ -9,6 +9,8 @@ from safetensors.torch import save as serialise
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from cascade.outputs import atomic
+
 FORMAT = "1"
 
 
@@ -19,7 +21,9 @@ def save(file: Path, module: nn.Module, optimizers: Sequence[Optimizer], step: i
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer{number}/{index}/{name}": each for name, each in state.items()}
     tensors = {name: tensor.contiguous().cpu() for name, tensor in tensors.items()}
-    write(file, serialise(tensors, {"format": FORMAT, "step": str(step)}))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with atomic(file) as opened:
+        opened.write(serialise(tensors, {"format": FORMAT, "step": str(step)}))
 
 
 def restore(file: Path, module: nn.Module, optimizers: Sequence[Optimizer]) -> int:
@@ -38,14 +42,6 @@ def restore(file: Path, module: nn.Module, optimizers: Sequence[Optimizer]) -> i
                 like = weight.detach() if tensor.ndim else tensor.to(weight.device)
                 optimizer.state[weight][name] = like.clone().copy_(tensor)
     return int(about["step"])
-
-
-def write(file: Path, content: bytes) -> None:
-    """Replace a file in one step."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(file)
 
 
 def _below(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

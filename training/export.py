@@ -9,23 +9,26 @@ import torch
 from torch import Tensor
 
 from cascade.networks import Mtcnn
+from cascade.outputs import atomic
 from tcdcn.networks import Network, Stack
 from tcdcn.pyramid import Pixels
 from training import int8
-from training.checkpoint import write
 
 
 def export(network: Network, typical: Pixels, folder: Path, name: str) -> None:
     """Write NAME.safetensors for training and GPUs, then NAME.onnx, from it, for CPUs."""
     weights = folder / f"{name}.safetensors"
-    write(weights, network.to_bytes())
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic(weights) as file:
+        file.write(network.to_bytes())
     stored = Network.load(weights)
     pixels = torch.from_numpy(typical)
     if isinstance(stored, Stack):
         graph = int8.quantise(stored, pixels).SerializeToString()
     else:
         graph = _traced(stored, pixels[:2])
-    write(folder / f"{name}.onnx", graph)
+    with atomic(folder / f"{name}.onnx") as file:
+        file.write(graph)
 
 
 def _traced(network: Network, pixels: Tensor) -> bytes:

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from tqdm import tqdm
 
 from cascade import boxes, images
 from cascade.boxes import Indices
+from cascade.outputs import atomic
 from eval.labels import Labelled
 from tcdcn.geometry import Floats
 from tcdcn.pyramid import Pyramid
@@ -107,8 +108,8 @@ def write(photos: Iterable[Labelled], folder: Path, sharpest: float = SHARPEST) 
         raise ValueError(f"found no photos for the source {folder.name!r}")
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     columns = {name: np.ascontiguousarray(each) for name, each in columns.items()}  # as stored
-    save_file(columns, folder / "index.partial")
-    (folder / "index.partial").replace(folder / "index.safetensors")
+    with atomic(folder / "index.safetensors") as index:
+        index.write(save(columns))
 
 
 def exists(folder: Path) -> bool:
