@@ -52,8 +52,8 @@ def iou(a: Floats, b: Floats) -> Floats:
     return overlap(a[:, None], b[None])
 
 
-def leaders(boxes: Floats, scores: Floats, most: float, *, of_smaller: bool = False) -> Indices:
-    """Greedy non-maximum suppression: for each box, the box that suppresses it, or itself.
+def nms(boxes: Floats, scores: Floats, most: float, *, of_smaller: bool = False) -> Indices:
+    """The boxes that overlap no better kept box by more than `most`, best first.
 
     Only boxes that share columns of the image are compared, so crowds stay cheap.
     """
@@ -72,17 +72,10 @@ def leaders(boxes: Floats, scores: Floats, most: float, *, of_smaller: bool = Fa
     winners, losers = np.where(first_wins, first, second), np.where(first_wins, second, first)
 
     # A suppressed box suppresses no other. Each pass settles one more link of every chain.
-    leading = rows
+    standing = np.ones(len(boxes), bool)
     while True:
-        counted = leading[winners] == winners
-        before, leading = leading, rows.copy()
-        leading[losers[counted]] = winners[counted]
-        if (before == leading).all():
-            return leading
-
-
-def nms(boxes: Floats, scores: Floats, most: float, *, of_smaller: bool = False) -> Indices:
-    """The boxes that overlap no better kept box by more than `most`, best first."""
-    leading = leaders(boxes, scores, most, of_smaller=of_smaller)
-    kept = np.flatnonzero(leading == np.arange(len(boxes)))
-    return kept[np.argsort(-scores[kept], kind="stable")]
+        before, standing = standing, np.ones(len(boxes), bool)
+        standing[losers[before[winners]]] = False
+        if (before == standing).all():
+            kept = np.flatnonzero(standing)
+            return kept[np.argsort(-scores[kept], kind="stable")]

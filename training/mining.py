@@ -33,7 +33,6 @@ def mine(
     folder: Path,
     looks: int,
     seed: int,
-    threads: int = 1,
     every: int = 1,
     scale: Callable[[np.random.Generator], float] = lambda rng: rng.uniform(0.7, 1),
     judge: models.Look | None = None,
@@ -43,7 +42,7 @@ def mine(
     With `every`, only every Nth photo is searched, from the one that the seed picks. With
     `judge`, the logits are that network's, so that it can be shown its own mistakes.
     """
-    run, model = Runner(folder, threads), models.read_model(folder)
+    run, model = Runner(folder), models.read_model(folder)
     scans = tuple(replace(scan, threshold=scan.threshold - LOOSER) for scan in model.scans)
     rng, parts = np.random.default_rng(seed), []
     for photo in tqdm(range(seed % every, len(pack.pyramids), every), "mining", disable=None):
