@@ -99,10 +99,11 @@ class _Head(nn.Module):
         self.hidden, self.last = nn.ModuleList(layers[:-1]), layers[-1]
 
     def forward(self, features: Tensor) -> Tensor:
-        for layer in self.hidden:
-            features = layer(features).relu()
         with torch.autocast(features.device.type, enabled=False):  # coordinates need every bit
-            return self.UNIT * self.last(features.float())  # type: ignore[no-any-return]
+            features = features.float()
+            for layer in self.hidden:
+                features = layer(features).relu()
+            return self.UNIT * self.last(features)  # type: ignore[no-any-return]
 
 
 def _block(before: int, after: int, stride: int = 1) -> nn.Sequential:
@@ -112,5 +113,5 @@ def _block(before: int, after: int, stride: int = 1) -> nn.Sequential:
 
 def _grey(pixels: Tensor) -> Tensor:
     """Crops (N, H, W, 3) in grey (N, 1, H, W), on about the scale that ImageNet's models expect."""
-    grey = (pixels.float() * torch.tensor(LUMA, device=pixels.device)).sum(3)
-    return (grey[:, None] - 114) / 58
+    grey = (pixels.float() * torch.tensor(LUMA, device=pixels.device)).sum(3, keepdim=True)
+    return ((grey - 114) / 58).permute(0, 3, 1, 2)  # channels last, or every layer copies its input

@@ -90,10 +90,10 @@ def whole_face(points: int) -> Plain:
 
 DESIGNS = {
     "votes": Design(voters, 96, Schedule(2000, 48, 2e-3), Votes, "votes", hardship=0.3),
-    "cnn": Design(five_blocks, 224, adam(1500, 16, 1e-4)),
-    "resnet": Design(backbones.resnet, 224, adam(2000, 16, 3e-4), frozen=adam(400, 16, 1e-3)),
-    "dino": Design(backbones.dino, 224, adam(500, 16, 3e-5), frozen=adam(400, 16, 1e-3)),
-    "unet": Design(UNet, 224, adam(2400, 8, 2e-3), Heatmaps, "subpixel"),
+    "cnn": Design(five_blocks, 224, adam(3000, 8, 1e-4)),
+    "resnet": Design(backbones.resnet, 224, adam(4000, 8, 3e-4), frozen=adam(800, 8, 1e-3)),
+    "dino": Design(backbones.dino, 224, adam(1000, 8, 3e-5), frozen=adam(800, 8, 1e-3)),
+    "unet": Design(UNet, 224, adam(4800, 4, 2e-3), Heatmaps, "subpixel"),
     "nose": Design(nose_tip, 64, adam(1200, 4, 1e-3), Coordinates),
     "imm": Design(whole_face, 96, adam(1200, 4, 1e-3), Coordinates),
 }
