@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from cascade.outputs import atomic
 from tcdcn.dense import Dense
 from tcdcn.papers import Sun, Tcdcn
 from tcdcn.rcpr import Rcpr
@@ -130,7 +131,8 @@ def write(settings: Any, folder: Path) -> None:
     """Store a `Model` or a refiner for `read_model` or `read_refiner`."""
     kind = {} if isinstance(settings, Model) else {"kind": type(settings).__name__}
     text = json.dumps({"format": FORMAT, **kind, **asdict(settings)}, indent=2)
-    (folder / ("refiner.json" if kind else "model.json")).write_text(text + "\n")
+    with atomic(folder / ("refiner.json" if kind else "model.json")) as file:
+        file.write(f"{text}\n".encode())
 
 
 def _read(file: Path) -> dict[str, Any]:
