@@ -1,11 +1,24 @@
 """Boxes (N, 4) as x1, y1, x2, y2. Filters return indices, so that other columns can follow."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tcdcn.geometry import Floats
 
 Indices = NDArray[np.intp]
+
+
+def checked(given: ArrayLike, *, may_be_empty: bool = False) -> Floats:
+    """A user's boxes, or one box, as (N, 4), or an error that quotes the first unsound one."""
+    boxes = np.asarray(given, np.float64)
+    if boxes.size and (boxes.ndim > 2 or boxes.shape[-1:] != (4,)):
+        raise ValueError(f"expected boxes (N, 4) as x1, y1, x2, y2, got shape {boxes.shape}")
+    boxes = boxes.reshape(-1, 4)
+    ordered = boxes[:, 2:] >= boxes[:, :2] if may_be_empty else boxes[:, 2:] > boxes[:, :2]
+    sound = np.isfinite(boxes).all(axis=1) & ordered.all(axis=1)
+    if not sound.all():
+        raise ValueError(f"expected x1 < x2 and y1 < y2, got the box {boxes[~sound][0].tolist()}")
+    return boxes
 
 
 def centres(boxes: Floats) -> Floats:

@@ -13,18 +13,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cascade import collection, images, models, stages, turns
-from cascade.boxes import areas, clip
+from cascade.boxes import areas, checked, clip, longer_sides
 from cascade.faces import Faces
 from cascade.images import ImageLike, Photo
 from cascade.landmarks import Landmarker
 from cascade.runner import Runner, check_device, cores
 from cascade.stages import Candidates
+from tcdcn.geometry import Floats
 from tcdcn.pyramid import Pyramid
 from tcdcn.refiner import sigmoid
 
 MIN_FACE = 10, 0.013  # by default the larger of these: pixels, and a share of the shorter side
 LEAST_MIN_FACE = 5
 DECODED_FACE = 16  # a JPEG is decoded at a reduced size while min_face keeps this many pixels
+REFINED_FACE = 96  # `refine` reduces a photo while its smallest box keeps this many pixels
 
 
 class Detector:
@@ -102,13 +104,15 @@ class Detector:
         """The faces at or near boxes (N, 4), such as the last video frame's, without a scan."""
         photo = self.read(image)
         pyramids = [Pyramid(photo.pixels)]
-        found = self._confirm(_given(boxes, photo), pyramids, [photo])
+        found = self._confirm(_given(checked(boxes), photo), pyramids, [photo])
         return self._faces(self._best(found), pyramids, [photo])[0]
 
     def refine(self, image: ImageLike, boxes: ArrayLike) -> Faces:
         """Landmarks and scores for boxes (N, 4) from elsewhere, which keep their order."""
-        photo = images.load(image, bgr=self.bgr)
-        pyramids, given = [Pyramid(photo.pixels)], _given(boxes, photo)
+        corners = checked(boxes)
+        most = longer_sides(corners).min() / REFINED_FACE if len(corners) else 1
+        photo = images.thinned(images.load(image, bgr=self.bgr, reduction=lambda *_: most), most)
+        pyramids, given = [Pyramid(photo.pixels)], _given(corners, photo)
         found = given
         for look in self._model.looks:
             found = stages.examine(self._run, look, pyramids, found)
@@ -188,12 +192,5 @@ def _kept(**options: Any) -> Detector:
     return Detector(**options)
 
 
-def _given(boxes: ArrayLike, photo: Photo) -> Candidates:
-    corners = np.asarray(boxes, np.float64)
-    if corners.size and (corners.ndim > 2 or corners.shape[-1:] != (4,)):
-        raise ValueError(f"expected boxes (N, 4) as x1, y1, x2, y2, got shape {corners.shape}")
-    corners = corners.reshape(-1, 4)
-    sound = np.isfinite(corners).all(axis=1) & (corners[:, 2:] > corners[:, :2]).all(axis=1)
-    if not sound.all():
-        raise ValueError(f"expected x1 < x2 and y1 < y2, got the box {corners[~sound][0].tolist()}")
+def _given(corners: Floats, photo: Photo) -> Candidates:
     return Candidates.at(np.zeros(len(corners), np.intp), corners / photo.reduction)

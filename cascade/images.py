@@ -6,7 +6,7 @@ import io
 import os
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import IO, Any, Protocol, TypeAlias
 
@@ -93,6 +93,18 @@ def load(
     except Exception as error:  # Decoders raise every kind there is on a damaged file.
         cause = getattr(error, "strerror", None) or f"truncated or damaged ({str(error).strip()})"
         raise ImageError(f"{_name(image)}: {cause}") from error
+
+
+def thinned(photo: Photo, most: float) -> Photo:
+    """The photo, reduced by a power of two up to `most`, from four pixels for each that it keeps.
+
+    That is far quicker than reading them all, and does no harm to a face that stays large.
+    """
+    factor = 2 ** int(np.log2(max(min(most / photo.reduction, *photo.pixels.shape[:2]), 1)))
+    if factor == 1:
+        return photo
+    pixels = cv2.resize(photo.pixels, None, fx=1 / factor, fy=1 / factor)
+    return replace(photo, pixels=np.asarray(pixels, np.uint8), reduction=photo.reduction * factor)
 
 
 def open_image(file: IO[bytes]) -> Image.Image:

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cascade.boxes import checked
 from cascade.faces import Faces
 from cascade.hiding.search import search, wary
 from cascade.images import ImageLike, read
@@ -86,14 +87,7 @@ class Cover:
 
     def patches(self, boxes: ArrayLike, width: int, height: int) -> list[list[int]]:
         """The whole pixels that the boxes and their margins touch, as left, top, right, bottom."""
-        given = np.asarray(boxes, np.float64)
-        if given.size and (given.shape[-1:] != (4,) or given.ndim > 2):
-            raise ValueError(f"expected boxes (N, 4), got shape {given.shape}")
-        starts, ends = given.reshape(-1, 2, 2).swapaxes(0, 1)
-        sound = np.isfinite(ends - starts).all(axis=1) & (ends >= starts).all(axis=1)
-        if not sound.all():
-            box = given.reshape(-1, 4)[~sound][0].tolist()
-            raise ValueError(f"a box is x1, y1, x2, y2 with x1 <= x2 and y1 <= y2, got {box}")
+        starts, ends = checked(boxes, may_be_empty=True).reshape(-1, 2, 2).swapaxes(0, 1)
         margins = (ends - starts) * self.margin
         starts = np.floor(starts - margins).clip(0, (width, height))
         ends = np.ceil(ends + margins).clip(0, (width, height))

@@ -6,6 +6,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from cascade import Detector, models, runner
 from cascade.boxes import iou
@@ -61,6 +62,21 @@ def test_refining_keeps_the_boxes_and_their_order(detector, group):
     assert np.abs(refined.landmarks[:3] - faces.landmarks).max() < 4
     assert refined.scores[3] < 0.5 < refined.scores[:3].min()
     assert len(detector.refine(group, [])) == 0
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_huge_face_is_refined_like_a_small_one(detector, hopper, tmp_path, as_file):
+    face, huge = detector(hopper), cv2.resize(hopper, None, fx=5, fy=5)[:-3, :-1]
+    Image.fromarray(huge).save(tmp_path / "huge.jpg", quality=95)
+    refined = detector.refine(tmp_path / "huge.jpg" if as_file else huge, 5 * face.boxes)
+    assert np.array_equal(refined.boxes, 5 * face.boxes)
+    assert np.abs(refined.landmarks / 5 - face.landmarks).max() < 2
+    assert refined.scores[0] > 0.9
+
+
+def test_a_box_far_larger_than_its_photo_is_refined(detector):
+    refined = detector.refine(np.zeros((3, 40, 3), np.uint8), [0, 0, 5000, 5000])
+    assert refined.boxes.tolist() == [[0, 0, 40, 3]] and refined.scores[0] < 0.5
 
 
 def test_following_finds_moved_faces_and_drops_the_gone(detector, group):
