@@ -137,9 +137,11 @@ def _report(lab: Lab, source: str, errors: Mapping[str, Errors], runs: Sequence[
     stem, count = lab.stem(source), len(errors["mean shape"].units)
     publish(stem, f"Landmarks of {count} unseen faces, after training on {source}", "", rows)
     with plot(stem, [source], "error, % of the eye distance", "% of faces within it") as [panel]:
+        steps = np.linspace(0, 20, 201)
+        panel.set_xlim(0, 40)  # the right half is the legend's
         for name, each in errors.items():
-            steps = np.linspace(0, 20, 201)
-            panel.plot(steps, each.within(steps), label=name)
+            style = "k:" if name == "mean shape" else "-"
+            panel.plot(steps, each.within(steps), style, label=name)
     with plot(lab.stem(f"{source}-curves"), runs, "step", "loss") as panels:
         for name, panel in zip(runs, panels, strict=True):
             for kind, curve in curves(lab.folder(f"{source}-{name}") / "jobs" / name).items():
