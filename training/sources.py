@@ -17,21 +17,25 @@ from tcdcn.geometry import five_points
 from training.anchors import anchored
 from training.pack import CloseUp
 
-TEACHER_SIDE = 416
-# Between the two scores the teacher is unsure, and its box is neither face nor background.
-TEACHER_SURE, TEACHER_UNSURE = 0.7, 0.25
+TEACHER_UNSURE = 0.25  # from here up to `sure`, the teacher's box is neither face nor background
 
 
-def model_labelled(data: Path, photos: Iterable[Labelled]) -> Iterator[Labelled]:
-    """Photos with YuNet-n's boxes. Its landmarks are poor, so only a photo's own are kept."""
+def model_labelled(
+    data: Path, photos: Iterable[Labelled], side: int = 416, sure: float = 0.7, least: float = 20
+) -> Iterator[Labelled]:
+    """Photos with YuNet-n's boxes. Its landmarks are poor, so only a photo's own are kept.
+
+    The teacher sees each with `side` pixels on its longer side. A face counts from the score
+    `sure`, and from a height of `least` pixels there.
+    """
     teacher = YuNet(data / "peers/yunet_n_dynamic.onnx", threshold=TEACHER_UNSURE)
     for photo in tqdm(photos, "labelling", disable=None):
         pixels = images.read(photo.path)
-        scale = TEACHER_SIDE / max(pixels.shape)
+        scale = side / max(pixels.shape)
         resized = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         faces = teacher(np.asarray(resized, np.uint8))
         found = faces.boxes / np.float32(scale)
-        ignored = (faces.scores < TEACHER_SURE) | (boxes.longer_sides(faces.boxes) < 20)
+        ignored = (faces.scores < sure) | (boxes.longer_sides(faces.boxes) < least)
         if ignored.all():
             continue
         landmarks = np.full((len(faces), 5, 2), np.nan, np.float32)
@@ -42,11 +46,16 @@ def model_labelled(data: Path, photos: Iterable[Labelled]) -> Iterator[Labelled]
         yield Labelled(photo.path, found, landmarks, ignored)
 
 
-def unlabelled(data: Path, name: str) -> Iterator[Labelled]:
-    """The model-labelled photos of a folder below `unlabelled`."""
+def unlabelled(data: Path, name: str) -> list[Labelled]:
+    """The photos of a folder below `unlabelled`."""
     nothing = np.empty((0, 4), np.float32), np.empty((0, 5, 2), np.float32), np.empty(0, bool)
     paths = sorted((data / "unlabelled" / name).rglob("*.jpg"))
-    return model_labelled(data, [Labelled(path, *nothing) for path in paths])
+    return [Labelled(path, *nothing) for path in paths]
+
+
+def crowds(data: Path) -> Iterator[Labelled]:
+    """Small and half-hidden faces. The teacher misses many, so these are no use as background."""
+    return model_labelled(data, unlabelled(data, "crowds"), side=1536, sure=0.55, least=15)
 
 
 def web_faces(data: Path) -> Iterator[Labelled]:
@@ -79,8 +88,9 @@ def profiles(data: Path) -> Iterator[CloseUp]:
 SOURCES: dict[str, Callable[[Path], Iterable[Labelled]]] = {
     "wider": lambda data: wider.set_aside(wider.read(data, "train"))[0],
     "voc": lambda data: voc.set_aside(voc.without_people(data))[0],
-    "actions": lambda data: unlabelled(data, "actions"),
-    "portraits": lambda data: unlabelled(data, "portraits"),
+    "actions": lambda data: model_labelled(data, unlabelled(data, "actions")),
+    "portraits": lambda data: model_labelled(data, unlabelled(data, "portraits")),
+    "crowds": crowds,
     "web": web_faces,
     "mtfl": lambda data: wider.set_aside(mtfl.read(data, "train"))[0],
     "mtfl-tenth": lambda data: wider.set_aside(mtfl.read(data, "train"))[0][::10],

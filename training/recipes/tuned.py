@@ -20,9 +20,9 @@ from training.samples.tiles import Tiles
 Shares = Mapping[str, float]
 
 FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-3)
-COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3.5)
-RNET = Look("rnet", size=24, context=1.6, threshold=-4.4, overlap=0.5, carry=0.6, lean=0.7)
-ONET = Look("onet", size=48, context=1.7, threshold=-3.9, overlap=0.4, carry=0.4, lean=0.7)
+COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3.3)
+RNET = Look("rnet", size=24, context=1.6, threshold=-3.5, overlap=0.5, carry=0.6, lean=0.8)
+ONET = Look("onet", size=48, context=1.7, threshold=-3.9, overlap=0.4, carry=0.4, lean=0.9)
 AGAIN = replace(ONET, threshold=-5, overlap=0.35, carry=0, lean=0, mirrored=True)
 MODEL = Model(
     10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, ONET, AGAIN), weights=(0, 0.5, 0.5)
@@ -30,6 +30,7 @@ MODEL = Model(
 REFINER = Upright("tcdcn", size=64, context=2.8, passes=2, smallest=20, attributes=True)
 
 SCENES = {"wider": 0.66, "actions": 0.17, "portraits": 0.05, "web": 0.07, "voc": 0.05}
+CROWDS = {"crowds": 0.3}  # their faces are learnt, but they are never mined for background
 FACES = {"wider": 0.45, "mtfl": 0.5, "celeba": 0.05}
 
 
@@ -49,10 +50,10 @@ def coarse(turn: int, steps: int, scenes: Shares) -> Job:
     return Job(f"pnet-coarse-{turn}", COARSE.network, networks.coarse_pnet, samples, loss, schedule)
 
 
-def rnet(turn: int, steps: int, scenes: Shares) -> Job:
+def rnet(turn: int, steps: int, scenes: Shares, crowds: Shares) -> Job:
     def samples(space: Workspace) -> Crops:
-        pack = space.pack(scenes)
-        mined = mine(pack, space.out, looks=0, seed=turn)
+        mined = mine(space.pack(scenes), space.out, looks=0, seed=turn)
+        pack = space.pack({**scenes, **crowds})  # the mined photos keep their numbers
         return Crops(pack, RNET, mined, shake=0.13, shares=(0.3, 0.15, 0.55), favour=0.4)
 
     loss = partial(Detection, (1, 1.5, 0), quality=(0.2, 0.55))
@@ -73,16 +74,16 @@ def onet(turn: int, steps: int, scenes: Shares) -> Job:
     )
 
 
-def hard_onet(steps: int, scenes: Shares) -> Job:
-    """The third round, on the candidates that the second round's O-Net gets wrong."""
+def hard_onet(turn: int, steps: int, scenes: Shares, crowds: Shares) -> Job:
+    """A later round, on the candidates that the O-Net of the round before gets wrong."""
 
     def samples(space: Workspace) -> Crops:
-        pack = space.pack(scenes)
-        mined = mine(pack, space.out, looks=1, seed=600, judge=ONET)
+        mined = mine(space.pack(scenes), space.out, looks=1, seed=600 + turn, judge=ONET)
+        pack = space.pack({**scenes, **crowds})
         return Crops(pack, ONET, mined, 0.075, (0.38, 0.17, 0.45), favour=0.6, focus=0.6)
 
-    loss, schedule = partial(Detection, (1, 2, 2), quality=(0.3, 0.7)), _schedule(3, steps, 256)
-    return Job("onet-3", ONET.network, networks.onet, samples, loss, schedule)
+    loss, schedule = partial(Detection, (1, 2, 2), quality=(0.3, 0.7)), _schedule(turn, steps, 256)
+    return Job(f"onet-{turn}", ONET.network, networks.onet, samples, loss, schedule)
 
 
 def refiner(turn: int, steps: int, faces: Shares) -> Job:
@@ -93,24 +94,26 @@ def refiner(turn: int, steps: int, faces: Shares) -> Job:
     return Job(f"tcdcn-{turn}", REFINER.network, tcdcn, samples, loss, schedule)
 
 
-def recipe(scenes: Shares, faces: Shares) -> Recipe:
-    """The cascade from the sources `scenes`, and the refiner from the sources `faces`."""
+def recipe(scenes: Shares, crowds: Shares, faces: Shares) -> Recipe:
+    """The cascade from the sources `scenes` and `crowds`, and the refiner from `faces`."""
     steps: list[Step] = [
         fine(1, 4000, scenes),
         coarse(1, 4000, scenes),
-        rnet(1, 2000, scenes),
+        rnet(1, 2000, scenes, {}),
         onet(1, 2000, scenes),
         refiner(1, 1200, faces),
         coarse(2, 28000, scenes),
         fine(2, 24000, scenes),
         onet(2, 26000, scenes),
-        rnet(2, 14000, scenes),
+        rnet(2, 14000, scenes, {}),
         refiner(2, 14000, faces),
-        hard_onet(26000, scenes),
+        hard_onet(3, 26000, scenes, {}),
+        rnet(3, 14000, scenes, crowds),
+        hard_onet(4, 38000, scenes, crowds),
         Calibration(),
     ]
     return Recipe((MODEL, REFINER), steps)
 
 
 def _schedule(turn: int, steps: int, batch: int) -> Schedule:
-    return Schedule(steps, batch, rate=(1e-2, 6e-3, 4e-3)[turn - 1], decay=0.04, seed=turn)
+    return Schedule(steps, batch, rate={1: 1e-2, 2: 6e-3}.get(turn, 4e-3), decay=0.04, seed=turn)
