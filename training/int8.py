@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
 
 from tcdcn.networks import Stack
@@ -19,6 +20,8 @@ from tcdcn.networks import Stack
 # processor gives the same answer.
 MOST_WEIGHT = 63
 CLIPPED = 2e-5  # the share of a layer's activations that may saturate
+MOST_PATCHES = 30_000  # of a layer's input, from which its rounding is chosen
+DAMPING = 1e-3  # keeps that choice from trusting the sample too far
 RUNTIMES_OWN = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 
 
@@ -29,14 +32,15 @@ def quantise(stack: Stack, pixels: Tensor) -> ModelProto:
     maps = graph.add("Transpose", rows, perm=[0, 3, 1, 2])  # ONNX Runtime cancels this
     step, zero = np.float32(1 / stack.SPREAD), np.uint8(stack.MEAN)
     with torch.no_grad():
-        activations = stack.maps(pixels)
+        before, *activations = stack.rows(pixels), *stack.maps(pixels)
     # Each channel gets its own range, which the next layer's weights undo.
     ranges = np.ones(3 * stack.PATCH, np.float32)
     for convolution, norm, seen in zip(stack.convolutions, stack.norms, activations, strict=True):
         weights, biases = _folded(convolution, norm)
         weights = weights * ranges[:, None, None]
-        ranges = _ranges(seen)
-        rounded, steps = _rounded(weights / ranges[:, None, None, None])
+        patches = _patches(before / torch.from_numpy(ranges)[:, None, None], convolution)
+        before, ranges = seen, _ranges(seen)
+        rounded, steps = _rounded(weights / ranges[:, None, None, None], patches)
         maps = graph.add(
             "QLinearConv",
             *(maps, step, zero),
@@ -48,7 +52,8 @@ def quantise(stack: Stack, pixels: Tensor) -> ModelProto:
         )
         step, zero = np.float32(1 / 255), np.uint8(0)
 
-    rounded, steps = _rounded(stack.head.weight.detach().numpy() * ranges)
+    features = before.movedim(1, -1).flatten(0, 2) / torch.from_numpy(ranges)
+    rounded, steps = _rounded(stack.head.weight.detach().numpy() * ranges, features)
     cells, biases = (
         graph.add("Transpose", maps, perm=[0, 2, 3, 1]),
         stack.head.bias.detach().numpy(),
@@ -70,11 +75,32 @@ def _ranges(activations: Tensor) -> NDArray[np.float32]:
     return np.maximum(tops, max(np.median(tops) / 2, 1e-3)).astype(np.float32)
 
 
-def _rounded(weights: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Whole weights, and the step of each output channel."""
-    tops = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True)
-    steps = np.maximum(tops, 1e-5) / MOST_WEIGHT
-    return np.round(weights / steps).astype(np.int8), steps.ravel().astype(np.float32)
+def _patches(maps: Tensor, convolution: Any) -> Tensor:
+    """(P, M) what a convolution's M weights meet, at some of its places in maps (N, C, h, w)."""
+    shape = convolution.kernel_size, 1, convolution.padding, convolution.stride
+    places = functional.unfold(maps[:1], *shape).shape[2]
+    every = 1 + len(maps) * places // MOST_PATCHES
+    return functional.unfold(maps[::every], *shape).transpose(1, 2).flatten(0, 1)
+
+
+def _rounded(
+    weights: NDArray[Any], patches: Tensor
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Whole weights for typical inputs (P, M), and the step of each output channel.
+
+    Weights are rounded in turn, and those still to come make up for each error, as in Frantar et
+    al.'s GPTQ. Neighbouring pixels are so alike that this undoes most of it.
+    """
+    flat = weights.reshape(len(weights), -1).astype(np.float64)
+    steps = np.maximum(np.abs(flat).max(axis=1), 1e-5) / MOST_WEIGHT
+    moments = (patches.T @ patches).double().numpy()
+    moments += (DAMPING * moments.diagonal().mean() + 1e-9) * np.eye(len(moments))
+    shifts = np.linalg.cholesky(np.linalg.inv(moments)).T
+    wanted = np.ascontiguousarray(flat.T / steps)
+    for turn, shift in enumerate(shifts):
+        error = wanted[turn] - wanted[turn].round().clip(-MOST_WEIGHT, MOST_WEIGHT)
+        wanted[turn:] -= np.outer(shift[turn:] / shift[turn], error)
+    return wanted.T.round().astype(np.int8).reshape(weights.shape), steps.astype(np.float32)
 
 
 class _Graph:

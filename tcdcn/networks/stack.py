@@ -40,10 +40,14 @@ class Stack(Network):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
+    def rows(self, pixels: Tensor) -> Tensor:
+        """The first layer's input (N, 12, H, W / 4) for pixels (N, H, W, 3)."""
+        rows = pixels.reshape(*pixels.shape[:2], -1, 3 * self.PATCH).permute(0, 3, 1, 2)
+        return rows.float().sub_(self.MEAN).div_(self.SPREAD)
+
     def maps(self, pixels: Tensor) -> list[Tensor]:
         """Each layer's output (N, C, h, w) for pixels (N, H, W, 3), with W a multiple of 4."""
-        rows = pixels.reshape(*pixels.shape[:2], -1, 3 * self.PATCH).permute(0, 3, 1, 2)
-        maps = [rows.float().sub_(self.MEAN).div_(self.SPREAD)]
+        maps = [self.rows(pixels)]
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             maps.append(norm(convolution(maps[-1])).relu_())
         return maps[1:]

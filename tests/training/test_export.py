@@ -1,4 +1,4 @@
-"""A float graph answers as its torch network does, at other sizes than it was traced with."""
+"""A graph answers as its torch network does, at other sizes than it was traced with."""
 
 from functools import partial
 
@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from cascade.models import SHIPPED
 from cascade.mtcnn import LAYERS, Mtcnn
 from cascade.runner import on_onnx, on_torch
-from tcdcn.networks import PaperTcdcn, SunFace, SunPatches
+from tcdcn.networks import Network, PaperTcdcn, SunFace, SunPatches
 from training.export import export
 
 
@@ -42,3 +43,11 @@ def test_onnx_answers_as_torch(make, traced, used, tmp_path):
         answers = on_onnx(tmp_path / "net.onnx", 1)(pixels)
         np.testing.assert_allclose(answers, expected, atol=1e-3 * abs(expected).max())
     assert np.ptp(expected, axis=0).max() > 0.003 * abs(expected).max()
+
+
+def test_int8_logits_stay_near_the_float_ones(hopper, tmp_path):
+    tiles = hopper[:576, :480].reshape(6, 96, 5, 96, 3).swapaxes(1, 2).reshape(-1, 96, 96, 3)
+    export(Network.load(SHIPPED / "cascade/pnet-fine.safetensors"), tiles, tmp_path, "net")
+    pixels = hopper[None, ::2, ::-2].copy()
+    expected = on_torch(tmp_path / "net.safetensors", "cpu")(pixels)[..., 0]
+    assert np.median(abs(on_onnx(tmp_path / "net.onnx", 1)(pixels)[..., 0] - expected)) < 0.15
