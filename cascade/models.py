@@ -55,6 +55,7 @@ class Look:
         overlap: the IoU above which the weaker of two that pass is dropped.
         carry: the share of the logit of the stage before that is added to this one's.
         lean: how far the threshold rises for each factor of e by which a face is under 64 pixels.
+        company: how far it falls for each unit of `priors.company`.
         mirrored: whether O-Net sees the crop mirrored, for a second opinion.
         of_smaller: whether `overlap` is a share of the smaller box, not of the two together.
     """
@@ -66,6 +67,7 @@ class Look:
     overlap: float
     carry: float = 0
     lean: float = 0
+    company: float = 0
     mirrored: bool = False
     of_smaller: bool = False
 
@@ -79,9 +81,9 @@ class Model:
         factor: the scale of each level against the one before.
         scans: for the first levels in turn; the last one serves all the rest.
         overlap: the IoU above which the weaker of two proposals is dropped.
-        looks: R-Net, then O-Net as often as it is to look.
-        weights, size_weight, bias: the final logit is the weighted sum of the looks' logits and of
-            the logarithm of the face's height over 64 pixels (at most 0), plus the bias.
+        looks: R-Net, then each O-Net.
+        weights, size_weight, company_weight, bias: the final logit is the weighted sum of the
+            looks' logits and of the face's two `priors`, plus the bias.
     """
 
     smallest: float
@@ -91,6 +93,7 @@ class Model:
     looks: tuple[Look, ...]
     weights: tuple[float, ...]
     size_weight: float = 0
+    company_weight: float = 0
     bias: float = 0
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cascade import boxes
+from cascade import boxes, priors
 from cascade.boxes import Indices
 from cascade.models import Look, Model, Scan
 from tcdcn.geometry import MIRRORED, Floats, squares
@@ -16,7 +16,6 @@ from tcdcn.pyramid import Pixels, Pyramid, cut
 from tcdcn.refiner import Run
 
 LEAST_LEVEL = 8  # pixels on the shorter side: the last level, where a face overflows the photo
-TALL = 64  # pixels: beyond this, height says nothing more of whether a box holds a face
 
 # How to read O-Net's answer to a mirrored crop.
 _MIRRORED = [0, 3, 2, 1, 4, *(5 + 2 * point + axis for point in MIRRORED for axis in (0, 1))]
@@ -51,6 +50,12 @@ class Candidates:
     def __getitem__(self, rows: Any) -> "Candidates":
         return Candidates(self.photos[rows], self.boxes[rows], self.logits[rows], self.points[rows])
 
+    def company(self) -> Floats:
+        """(N,) how much the others of its photo speak for each one."""
+        if len(self) < 2:
+            return np.zeros(len(self))
+        return priors.company(self.photos, self.boxes, self.logits[:, -1])
+
     def best(self, overlap: float, of_smaller: bool = False) -> "Candidates":
         """Those that NMS keeps, photo by photo."""
         apart = self.boxes + self.photos[:, None] * 2.0**24
@@ -82,8 +87,10 @@ def judge(
     """
     found = examine(run, look, pyramids, found)
     heights = boxes.longer_sides(found.boxes) * np.take(scales, found.photos)
-    passes = found.logits[:, -1] >= look.threshold - look.lean * _stature(heights)
-    return found[passes].best(look.overlap, look.of_smaller)
+    merits = found.logits[:, -1] + look.lean * priors.stature(heights)
+    if look.company:
+        merits += look.company * found.company()
+    return found[merits >= look.threshold].best(look.overlap, look.of_smaller)
 
 
 def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
@@ -107,14 +114,15 @@ def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates
 
 
 def evidence(found: Candidates, reductions: Floats) -> Floats:
-    """What a score is made from (N, looks + 1): each look's logit, and the face's stature."""
+    """What a score is made from (N, looks + 2): each look's logit, stature and company."""
     heights = boxes.longer_sides(found.boxes) * reductions[found.photos]
-    return np.column_stack([found.logits[:, 1:], _stature(heights)])
+    return np.column_stack([found.logits[:, 1:], priors.stature(heights), found.company()])
 
 
 def scored(model: Model, found: Candidates, reductions: Floats) -> Candidates:
     """The candidates with their final, calibrated logit."""
-    logits = (evidence(found, reductions) * (*model.weights, model.size_weight)).sum(1) + model.bias
+    weights = *model.weights, model.size_weight, model.company_weight
+    logits = (evidence(found, reductions) * weights).sum(1) + model.bias
     return replace(found, logits=np.column_stack([found.logits, logits]))
 
 
@@ -122,11 +130,6 @@ def nearest_scale(model: Model, scale: float) -> float:
     """The halving that a first scale is near, if any: those levels cost nothing to make."""
     halving = 2.0 ** math.ceil(math.log2(scale / 1.06))
     return halving if model.factor == 0.5 and scale > 0.8 * halving else scale
-
-
-def _stature(heights: Floats) -> Floats:
-    """Zero for a tall face, and one less for each factor of e by which a face is smaller."""
-    return np.log(np.minimum(heights / TALL, 1))
 
 
 def _levels(model: Model, pyramid: Pyramid, scale: float) -> Iterator[tuple[Scan, float]]:

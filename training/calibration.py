@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 LEAST_FACES = 200
 # A false face is nearly always tiny, and must not outrank a large true one. So scores lean on
-# height more than the fit asks, and are exact chances at this height, half of `stages.TALL`.
+# height more than the fit asks, and are exact chances at this height, half of `priors.TALL`.
 LEAN, EXACT = 0.9, math.log(0.5)
 
 
@@ -44,9 +44,15 @@ class Calibration:
         if min(truth.sum(), (1 - truth).sum()) < LEAST_FACES:
             log.warning("too few set-aside faces to calibrate on; the scores stay as they are")
             return
-        *weights, size, bias = _logistic(np.concatenate(evidence), truth).round(3).tolist()
-        size, bias = round(size + LEAN, 3), round(bias - LEAN * EXACT, 3)
-        models.write(replace(model, weights=tuple(weights), size_weight=size, bias=bias), space.out)
+        *looks, size, company, bias = _logistic(np.concatenate(evidence), truth).round(3).tolist()
+        fitted = replace(
+            model,
+            weights=tuple(looks),
+            size_weight=round(size + LEAN, 3),
+            company_weight=company,
+            bias=round(bias - LEAN * EXACT, 3),
+        )
+        models.write(fitted, space.out)
 
 
 def _logistic(evidence: Floats, truth: Floats) -> Floats:
