@@ -8,7 +8,7 @@ from tcdcn.refiner import sigmoid
 
 TALL = 64  # pixels: beyond this, height says nothing more of whether a box holds a face
 ROW = 1.5  # a face's company lies within this many of its heights above or below it
-ALIKE = 0.25  # and has a height within about this of its own, as a natural logarithm
+ALIKE = 0.2  # and has a height within about this of its own, as a natural logarithm
 CLEAR = 1.5  # the logit at which a neighbour counts as half a face
 
 
@@ -18,7 +18,7 @@ def stature(heights: Floats) -> Floats:
 
 
 def company(photos: Indices, boxes: Floats, logits: Floats) -> Floats:
-    """Zero for a lone face, rising with the logarithm of the faces of its size beside it.
+    """Zero for a lone face, more among faces of its size and row, and less among others.
 
     People at one distance from a camera have faces of one size in one row of the photo, and false
     faces lie anywhere. Running sums down the photo save comparing every pair.
@@ -31,5 +31,6 @@ def company(photos: Indices, boxes: Floats, logits: Floats) -> Floats:
     above = np.zeros((len(rows) + 1, likeness.shape[1]))
     np.cumsum((chances[:, None] * likeness)[down], axis=0, out=above[1:])
     first, last = np.searchsorted(rows[down], [rows - ROW * heights, rows + ROW * heights])
-    others = ((above[last] - above[first]) * likeness).sum(axis=1) - chances
-    return np.log1p(10 * np.maximum(others, 0))
+    alike = ((above[last] - above[first]) * likeness).sum(axis=1) - chances
+    others = np.bincount(photos, chances)[photos] - chances
+    return np.log1p(10 * alike) - np.log1p(4 * others) / 2

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize
 
-from cascade import boxes, images, models, stages
+from cascade import boxes, images, models, priors, stages
 from cascade.runner import Runner
 from eval.datasets import wider
 from eval.stages import trace
@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 LEAST_FACES = 200
 # A false face is nearly always tiny, and must not outrank a large true one. So scores lean on
-# height more than the fit asks, and are exact chances at this height, half of `priors.TALL`.
-LEAN, EXACT = 0.9, math.log(0.5)
+# height more than the fit asks, and are exact chances at a height of 32 pixels.
+LEAN, EXACT = 0.8, math.log(32 / priors.TALL)
 
 
 @dataclass(frozen=True)

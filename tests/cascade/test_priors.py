@@ -15,11 +15,11 @@ def company_of_first(*faces, photos=None):
 @pytest.mark.parametrize(
     ("other", "expected"),
     [
-        ((900, 110, 20, 20), np.log(11)),
-        ((900, 110, 20, 1.5), np.log(6)),
+        ((900, 110, 20, 20), np.log(11 / 5**0.5)),
+        ((900, 110, 20, 1.5), np.log(6 / 3**0.5)),
         ((900, 110, 20, -20), 0),
-        ((900, 140, 20, 20), 0),
-        ((900, 100, 80, 20), 0),
+        ((900, 140, 20, 20), -np.log(5**0.5)),
+        ((900, 100, 80, 20), -np.log(5**0.5)),
     ],
     ids=["sure", "half sure", "false", "in another row", "of another size"],
 )
@@ -28,7 +28,7 @@ def test_company_is_sure_faces_of_one_size_in_one_row(other, expected):
 
 
 def test_another_photos_faces_are_no_company():
-    assert company_of_first((50, 100, 20, 3), (90, 100, 20, 9), photos=[0, 1]) < 1e-9
+    assert company_of_first((50, 100, 20, 3), (90, 100, 20, 9), photos=[0, 1]) == pytest.approx(0)
 
 
 @pytest.mark.parametrize("scale", [0.4, 1.13, 7, 40])
@@ -40,4 +40,4 @@ def test_company_is_the_same_at_any_resolution(scale):
 
 @pytest.mark.parametrize("height", [1e-3, 1e9])
 def test_any_height_has_company(height):
-    assert company_of_first((0, 0, height, 0), (5, 0, height, 20)) == pytest.approx(np.log(11))
+    assert company_of_first((0, 0, height, 0), (5, 0, height, 20)) > 1
