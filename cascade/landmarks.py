@@ -23,6 +23,9 @@ class Landmarker:
     def __init__(self, refiner: Name | None, landmarks: int, attributes: bool, run: Runner) -> None:
         folders = [models.locate(name, "refiner") for name in _chain(refiner, landmarks)]
         self._refiners = [(models.read_refiner(f), replace(run, folder=f)) for f in folders]
+        self._smallest = [each.smallest for each, _ in self._refiners]
+        if (refiner, landmarks) == ("tcdcn", 68):
+            self._smallest[0] = np.inf  # it runs only for attributes: O-Net's points are enough
         self._columns = COLUMNS if attributes else ()
         if attributes and not any(each.attributes for each, _ in self._refiners):
             raise ValueError(f'refiner={refiner!r} estimates no attributes; use refiner="tcdcn"')
@@ -30,11 +33,11 @@ class Landmarker:
     def __call__(self, found: Candidates, pyramids: Sequence[Pyramid]) -> Marks:
         points = found.points
         columns: dict[str, Floats] = {name: np.zeros(len(found)) for name in self._columns}
-        for refiner, run in self._refiners:
-            gains = boxes.longer_sides(found.boxes) >= refiner.smallest
+        for (refiner, run), smallest in zip(self._refiners, self._smallest, strict=True):
+            gains = boxes.longer_sides(found.boxes) >= smallest
             rows = np.flatnonzero(gains | bool(columns))
             start = points
-            points = start.copy() if refiner.smallest else np.empty((len(found), refiner.points, 2))
+            points = start.copy() if smallest else np.empty((len(found), refiner.points, 2))
             if len(rows):
                 cutter = partial(cut, pyramids, found.photos[rows])
                 marks = refiner(run, cutter, found.boxes[rows], start[rows])

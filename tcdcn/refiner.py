@@ -59,6 +59,7 @@ class Upright:
         context: the crop's side in eye-to-mouth distances.
         passes: how often it looks, each time from the points of the time before and every other
             time in a mirror. The last two looks are averaged.
+        once_under: the height under which a face gets one look: more would gain a tenth of a pixel.
     """
 
     network: str
@@ -67,19 +68,24 @@ class Upright:
     passes: int = 1
     smallest: float = 0
     attributes: bool = False
+    once_under: float = 0
 
     points: ClassVar[int] = 5
 
     def __call__(self, run: Run, cut: Cut, boxes: Floats, points: Floats) -> Marks:
-        seen = [points]
+        seen, rows = [points], np.ones(len(points), bool)
         attributes: dict[str, Floats] = {}
         for number in range(self.passes):
             frames, mirrored = upright(seen[-1], self.context), number % 2
             frames[:, :, 0] *= -1 if mirrored else 1
-            answers = run(self.network, cut(frames, self.size)).reshape(len(frames), -1)
-            places = transform(frames, answers[:, :10].reshape(-1, 5, 2))
-            seen.append(places[:, MIRRORED] if mirrored else places)
+            answers = run(self.network, cut(frames, self.size)[rows]).reshape(rows.sum(), -1)
+            places = transform(frames[rows], answers[:, :10].reshape(-1, 5, 2))
+            seen.append(seen[-1].copy())
+            seen[-1][rows] = places[:, MIRRORED] if mirrored else places
             attributes = attributes or read_attributes(answers[:, 10:])
+            rows = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= self.once_under
+            if not rows.any():
+                break
         return Marks(np.mean(seen[1:][-2:], axis=0), attributes)
 
 

@@ -9,6 +9,10 @@ from eval.datasets import ibug
 from eval.landmarks import measure
 from tcdcn.dense import Dense
 from tcdcn.geometry import MIRRORED_68, five_points
+from tcdcn.pyramid import Pyramid
+from tcdcn.refiner import Upright
+
+FACE = np.array([(-0.2, -0.2), (0.2, -0.2), (0.1, 0), (-0.15, 0.2), (0.15, 0.2)])
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +41,12 @@ def test_a_mirrored_photo_gives_mirrored_points(dense, hopper):
 @pytest.mark.parametrize("options", [{"refiner": None, "landmarks": 68}, {"refiner": "dense"}])
 def test_other_ways_to_68_points(dense, hopper, options):
     assert apart(dense(hopper).landmarks[0], cascade.detect(hopper, **options).landmarks[0]) < 0.04
+
+
+def test_attributes_leave_the_68_points_alone(dense, hopper):
+    faces = dense.replace(attributes=True)(hopper)
+    np.testing.assert_array_equal(faces.landmarks, dense(hopper).landmarks)
+    assert faces.attributes["glasses"][0] > 0.5
 
 
 def test_no_face_still_has_68_points(dense):
@@ -73,3 +83,19 @@ def test_the_shipped_network_is_accurate_on_300w(dense, data):
     errors = measure(photos, (dense(photo.path) for photo in photos))
     assert errors.mean < 3.8  # the mean of so few faces strays by 0.3 from that of all 554
     assert errors.failed <= 4
+
+
+def test_small_faces_get_one_look_and_large_ones_two():
+    counts = []
+
+    def run(network, crops):
+        counts.append(len(crops))
+        return np.tile(FACE.ravel(), (len(crops), 1))
+
+    boxes = np.array([[0, 0, 30, 47], [0, 0, 30, 48]])
+    start, cut = np.stack([FACE, FACE]) * 40 + 20, Pyramid(np.zeros((64, 64, 3), np.uint8)).cut
+    once = Upright("net", 64, 2.8)(run, cut, boxes, start).points
+    mixed = Upright("net", 64, 2.8, passes=2, once_under=48)(run, cut, boxes, start).points
+    assert counts == [2, 2, 1]
+    np.testing.assert_allclose(mixed[0], once[0])
+    assert abs(mixed[1] - once[1]).max() > 0.5

@@ -1,5 +1,6 @@
 """The 68-point refiner: taught by 300-W, then also by its own answers on five-point faces."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +18,8 @@ from training.pack import Pack
 from training.point_losses import Votes
 from training.samples.dense import DenseSamples, worth
 
-REFINER = Dense("dense", size=96, context=3.0, points=68, mirrored=True)
+REFINER = Dense("dense", size=96, context=3.0, points=68)
+TEACHER = replace(REFINER, mirrored=True)
 AGREED = 0.09  # eye-to-mouth distances between a face's five labels and the model's, at most
 
 
@@ -45,7 +47,7 @@ def model_labelled(pack: Pack, run: Runner) -> Pack:
     for start in range(0, len(lacking), MOST_CROPS):
         faces = lacking[start : start + MOST_CROPS]
         five, cutter = landmarks[faces, :5], partial(cut, pack.pyramids, pack.photos[faces])
-        points = REFINER(run, cutter, pack.boxes[faces], five).points
+        points = TEACHER(run, cutter, pack.boxes[faces], five).points
         apart = np.linalg.norm(five_points(points) - five, axis=2).mean(axis=1)
         agreed = apart < np.linalg.norm(upright(five, AGREED)[..., 0], axis=1)
         landmarks[faces[agreed], 5:] = points[agreed]
@@ -65,17 +67,17 @@ def fine(space: Workspace) -> DenseSamples:
     return DenseSamples(pack, REFINER, MIRRORED_68, hardship=0.21, shake=0.75)
 
 
-RECIPE = Recipe(
-    [REFINER],
-    [
-        Job("dense-1", "dense", from_tcdcn, coarse, Votes, Schedule(4800, 48, 6e-3, 0.08, seed=1)),
-        Job(
-            "dense-2",
-            "dense",
-            from_tcdcn,
-            fine,
-            partial(Votes, 0.3),
-            Schedule(7000, 48, 3e-3, 0.08, seed=2),
-        ),
-    ],
-)
+def varied(space: Workspace) -> DenseSamples:
+    """Crops as rough as O-Net's points make them, and more of the faces unlike 300-W's."""
+    pack = space.pack({"300w": 0.62, "300w-lp": 0.07, "wider": 0.17, "mtfl": 0.14})
+    pack = model_labelled(pack, Runner(space.out))
+    return DenseSamples(pack, REFINER, MIRRORED_68, hardship=0.24, shake=0.95)
+
+
+def job(turn: int, samples: Callable[[Workspace], DenseSamples], steps: int) -> Job:
+    loss, rate = (Votes, 6e-3) if turn == 1 else (partial(Votes, 0.3), 3e-3)
+    schedule = Schedule(steps, 48, rate, 0.08, seed=turn)
+    return Job(f"dense-{turn}", REFINER.network, from_tcdcn, samples, loss, schedule)
+
+
+RECIPE = Recipe([REFINER], [job(1, coarse, 4800), job(2, fine, 7000), job(3, varied, 13000)])
