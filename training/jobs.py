@@ -13,6 +13,7 @@ from torch import nn
 
 from cascade import models
 from tcdcn.networks import Network
+from tcdcn.pyramid import Pixels
 from training import loop, pack
 from training.export import export
 from training.machine import Machine
@@ -79,14 +80,19 @@ class Job:
         torch.manual_seed(self.schedule.seed)
         weights = space.out / f"{self.file}.safetensors"
         network = Network.load(weights) if weights.exists() else self.network()
-        sampler, folder = self.samples(space), space.out / "jobs" / self.name
+        self.train(space, network, self.samples(space), self.loss())
+
+    def train(self, space: Workspace, network: Network, sampler: Sampler, loss: nn.Module) -> None:
+        """Follow the schedule from this start, and export the network."""
+        folder, review = space.out / "jobs" / self.name, self.review(space, network, loss)
         schedule = replace(self.schedule, steps=max(round(self.schedule.steps * space.scale), 1))
-        loss = self.loss()
-        review = self.review(space, network, loss)
         loop.train(network, loss, sampler, schedule, folder, space.machine, review)
         if space.machine.leads:
-            typical = sampler(np.random.default_rng(0), 8 * schedule.batch)["pixels"]
-            export(network, typical, space.out, self.file)
+            export(network, self.typical(sampler), space.out, self.file)
+
+    def typical(self, sampler: Sampler) -> Pixels:
+        """Eight batches of pixels, always the same."""
+        return sampler(np.random.default_rng(0), 8 * self.schedule.batch)["pixels"]
 
 
 @dataclass(frozen=True)
@@ -122,5 +128,6 @@ class Recipe:
             models.write(settings, out)
         (out / "jobs").mkdir()
         for folder in start:
-            for file in [*folder.glob("*.safetensors"), *folder.glob("*.onnx")]:
-                shutil.copyfile(file, out / file.name)
+            for pattern in "*.safetensors", "*.onnx", "model.json":  # which fits those networks
+                for file in folder.glob(pattern):
+                    shutil.copyfile(file, out / file.name)

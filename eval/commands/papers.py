@@ -72,7 +72,7 @@ def runtimes(
     errors = _errors(photos, begun)
 
     folder = models.locate("cascade", "model")
-    onet = models.read_model(folder).looks[1]
+    onet = models.read_model(folder).looks[-1]
     calls: dict[str, Callable[..., object]] = {
         name: refiners.landmarker(refiner, device) for name, refiner in REFINERS.items() if refiner
     }

@@ -13,21 +13,22 @@ from training.jobs import Job, Recipe, Step, Workspace
 from training.loop import Schedule
 from training.losses import Alignment, Detection
 from training.mining import mine
+from training.narrowing import Narrowing
 from training.samples.crops import Crops
 from training.samples.landmarks import Landmarks
 from training.samples.tiles import Tiles
 
 Shares = Mapping[str, float]
 
-FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-3)
+FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-2.4)
 COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3.3)
-RNET = Look("rnet", size=24, context=1.6, threshold=-3.5, overlap=0.5, carry=0.6, lean=0.8)
-ONET = Look("onet", size=48, context=1.7, threshold=-3.9, overlap=0.4, carry=0.4, lean=0.9)
-AGAIN = replace(ONET, threshold=-5, overlap=0.35, carry=0, lean=0, mirrored=True)
+RNET = Look("rnet", 24, 1.6, threshold=-3.9, overlap=0.4, carry=0.6, lean=1.1, company=0.7)
+QUICK = Look("onet-quick", 48, 1.7, threshold=-3.4, overlap=0.4, carry=0.15, lean=1, company=0.6)
+ONET = Look("onet", 48, 1.7, threshold=-5, overlap=0.4, mirrored=True)
 MODEL = Model(
-    10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, ONET, AGAIN), weights=(0, 0.5, 0.5)
+    10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, QUICK, ONET), weights=(0, 0.3, 0.7)
 )
-REFINER = Upright("tcdcn", size=64, context=2.8, passes=2, smallest=20, attributes=True)
+REFINER = Upright("tcdcn", 64, context=2.8, passes=2, smallest=20, once_under=48, attributes=True)
 
 SCENES = {"wider": 0.66, "actions": 0.17, "portraits": 0.05, "web": 0.07, "voc": 0.05}
 CROWDS = {"crowds": 0.3}  # their faces are learnt, but they are never mined for background
@@ -86,6 +87,11 @@ def hard_onet(turn: int, steps: int, scenes: Shares, crowds: Shares) -> Job:
     return Job(f"onet-{turn}", ONET.network, networks.onet, samples, loss, schedule)
 
 
+def quick_onet(turn: int, steps: int, scenes: Shares, crowds: Shares) -> Job:
+    """A round for the narrow copy of O-Net that spares the whole one half of the candidates."""
+    return replace(hard_onet(turn, steps, scenes, crowds), file=QUICK.network)
+
+
 def refiner(turn: int, steps: int, faces: Shares) -> Job:
     def samples(space: Workspace) -> Landmarks:
         return Landmarks(space.pack(faces), REFINER)
@@ -110,6 +116,9 @@ def recipe(scenes: Shares, crowds: Shares, faces: Shares) -> Recipe:
         hard_onet(3, 26000, scenes, {}),
         rnet(3, 14000, scenes, crowds),
         hard_onet(4, 38000, scenes, crowds),
+        Narrowing(quick_onet(5, 22000, scenes, crowds), "onet", (32, 32, 64, 48, 80, 80, 160)),
+        Narrowing(coarse(3, 16000, scenes), COARSE.network, (32, 48, 48, 32, 64)),
+        Narrowing(fine(3, 14000, scenes), FINE.network, (32, 16, 48, 16, 48)),
         Calibration(),
     ]
     return Recipe((MODEL, REFINER), steps)
