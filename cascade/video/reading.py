@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +74,7 @@ def frames(
         to_rgb = picture_converter("rgb24")
         for number, frame in enumerate(timed(container.decode(picture), picture)):
             pixels = as_displayed(to_rgb(frame).to_ndarray(), display_matrix(frame))
-            yield Frame(number, frame.time, np.ascontiguousarray(pixels))
+            yield Frame(number, cast(float, frame.time), np.ascontiguousarray(pixels))
 
 
 @contextmanager
@@ -92,11 +92,8 @@ def opened(
     size = Path(path).stat().st_size
     try:
         # An absolute path, so that a name like "a:b.mp4" is not taken for a protocol.
-        with av.open(
-            str(Path(path).absolute()),
-            container_options={"format_whitelist": CONTAINERS},
-            metadata_errors="replace",
-        ) as container:
+        name = str(Path(path).absolute())
+        with av.open(name, container_options={"format_whitelist": CONTAINERS}) as container:
             cover = av.stream.Disposition.attached_pic
             pictures = [s for s in container.streams.video if not s.disposition & cover]
             if not pictures or pictures[0].codec_context is None:
@@ -104,10 +101,15 @@ def opened(
             picture, index = pictures[0], pictures[0].index_entries
             if len(index) and index[-1].pos + index[-1].size > size:
                 raise ValueError(f"{path}: the file is cut off")
-            picture.thread_type, picture.thread_count = "AUTO", threads or 0
+            share_out(picture, threads)
             yield container, picture
     except av.FFmpegError as error:
         raise ValueError(f"{path}: cannot be processed as a video ({error.strerror})") from error
+
+
+def share_out(stream: VideoStream, threads: int | None) -> None:
+    """Let the stream's codec use that many threads, or all the cores."""
+    stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads or 0
 
 
 def picture_converter(pixel_format: str) -> Callable[[VideoFrame], VideoFrame]:
@@ -134,7 +136,7 @@ def timed(decoded: Iterator[VideoFrame], picture: VideoStream) -> Iterator[Video
 def display_matrix(frame: VideoFrame) -> list[int] | None:
     """The nine numbers by which a player turns and mirrors the frame, if it does."""
     data = frame.side_data.get("DISPLAYMATRIX")
-    return None if data is None else np.frombuffer(data, np.int32).tolist()
+    return None if data is None else np.frombuffer(bytes(data), np.int32).tolist()
 
 
 def as_displayed(stored: NDArray[Any], matrix: list[int] | None) -> NDArray[Any]:

@@ -24,6 +24,7 @@ from cascade.video.reading import (
     display_matrix,
     opened,
     picture_converter,
+    share_out,
     timed,
 )
 
@@ -108,9 +109,9 @@ def _transcode(
 
     with opened(source, threads) as (container, picture), _create(file, container, picture) as out:
         encoder = _add_picture(out, picture, first)
-        encoder.thread_type, encoder.thread_count = "AUTO", threads or 0
+        share_out(encoder, threads)
         sounds = _add_sounds(out, container)
-        convert = picture_converter(encoder.pix_fmt)
+        convert = picture_converter(encoder.codec_context.pix_fmt)
         clock = _Clock(picture.time_base, encoder.codec_context.time_base)
 
         def decode_and_copy_sound() -> Iterator[VideoFrame]:
@@ -164,7 +165,8 @@ def _create(file: IO[bytes], like: InputContainer, picture: VideoStream) -> Outp
     # MP4 counts the delays of all its streams on one clock, which must be able to state each.
     delays = [(sound.start_time or 0) * sound.time_base for sound in like.streams.audio]
     ticks = math.lcm(*(each.denominator for each in (picture.time_base, *delays)))
-    options = {"movie_timescale": str(min(ticks, 10**9)), "mpegts_copyts": "1"}
+    options = {"movie_timescale": str(min(ticks, 10**9))} if "mp4" in family else {}
+    options |= {"mpegts_copyts": "1"} if kind == "mpegts" else {}
     return av.open(file, "w", format=kind, container_options=options)
 
 
@@ -189,13 +191,13 @@ def _add_picture(out: OutputContainer, like: VideoStream, first: VideoFrame) -> 
     )
     stream.time_base = like.time_base
     if out.format.name in ("asf", "avi", "flv"):
-        stream.max_b_frames = 0  # Frames stored out of order would shift their clocks.
+        stream.codec_context.max_b_frames = 0  # Frames out of order would shift their clocks.
     if name == "libx265" and out.format.name in ("mp4", "mov"):
-        stream.codec_tag = "hvc1"  # The only tag that Apple's players open.
+        stream.codec_context.codec_tag = "hvc1"  # The only tag that Apple's players open.
     if like.sample_aspect_ratio:
         stream.codec_context.sample_aspect_ratio = like.sample_aspect_ratio
     if first.interlaced_frame and name in ("libx264", "mpeg2video"):
-        stream.options["flags"] = "+ildct+ilme"
+        stream.codec_context.options["flags"] = "+ildct+ilme"
     for tag in COLOUR_TAGS:
         if fits or tag != "colorspace" or not pixels.is_rgb:  # Else it would say "RGB" of YUV.
             setattr(stream.codec_context, tag, getattr(first, tag))

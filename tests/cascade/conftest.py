@@ -82,9 +82,9 @@ def film():
             out.metadata.update(tags or {})
             height, width = pictures[0].shape[:2]
             picture = out.add_stream(codec, rate, width=width, height=height, pix_fmt=pix_fmt)
-            picture.bit_rate = 2_000_000
+            picture.codec_context.bit_rate = 2_000_000
             if codec == "libx265":
-                picture.options["x265-params"] = "log-level=none"
+                picture.codec_context.options["x265-params"] = "log-level=none"
             for name, value in settings.items():
                 setattr(picture.codec_context, name, value)
             if turn:

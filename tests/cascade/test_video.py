@@ -7,6 +7,7 @@ import pytest
 from cascade import video
 
 av = pytest.importorskip("av")
+pytestmark = pytest.mark.filterwarnings("error")  # users would see them
 
 
 def copy(source, how=video.rewrite, paint=lambda pixels: pixels):
@@ -32,8 +33,8 @@ def facts(path):
             "milliseconds": path.suffix != ".mpg" and round(container.duration / 1000),
             "sound": sound,
             "aspect": picture.sample_aspect_ratio or 1,
-            "colours": (picture.color_trc, picture.color_primaries),
-            "bits": picture.format.components[0].bits,
+            "colours": (picture.codec_context.color_trc, picture.codec_context.color_primaries),
+            "bits": picture.codec_context.format.components[0].bits,
             "times": [round(frame.time, 5) for frame in video.frames(path)],
         }
 
@@ -94,6 +95,12 @@ def test_tags_are_left_behind(tmp_path, film, scene):
     source = film(tmp_path / "a.mkv", [scene()], tags={"location": "+48.8577+002.2950/"})
     assert b"48.8577" in source.read_bytes()
     assert b"48.8577" not in copy(source).read_bytes()
+
+
+def test_a_tag_in_an_old_encoding_does_no_harm(tmp_path, film, scene):
+    source = film(tmp_path / "a.avi", [scene()] * 2, codec="mpeg4", tags={"title": "Cafe noir"})
+    source.write_bytes(source.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert len(list(video.frames(copy(source)))) == 2
 
 
 def test_track(tmp_path, film, scene, spotter):
