@@ -116,7 +116,7 @@ def recipe(scenes: Shares, crowds: Shares, faces: Shares) -> Recipe:
         hard_onet(3, 26000, scenes, {}),
         rnet(3, 14000, scenes, crowds),
         hard_onet(4, 38000, scenes, crowds),
-        Narrowing(quick_onet(5, 22000, scenes, crowds), "onet", (32, 32, 64, 48, 80, 80, 160)),
+        Narrowing(quick_onet(5, 14000, scenes, crowds), "onet", (32, 32, 64, 48, 80, 80, 160)),
         Narrowing(coarse(3, 16000, scenes), COARSE.network, (32, 48, 48, 32, 64)),
         Narrowing(fine(3, 14000, scenes), FINE.network, (32, 16, 48, 16, 48)),
         Calibration(),
