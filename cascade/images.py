@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import os
 import struct
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import IO, Any, Protocol, TypeAlias
@@ -28,6 +30,13 @@ _REDUCED = {
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
 }
+
+_limit_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must inherit neither the lock nor the raised limit
+    _release = _limit_lock.release
+    os.register_at_fork(
+        before=_limit_lock.acquire, after_in_parent=_release, after_in_child=_release
+    )
 
 
 class ImageError(ValueError):
@@ -108,16 +117,13 @@ def thinned(photo: Photo, most: float) -> Photo:
 
 
 def open_image(file: IO[bytes]) -> Image.Image:
-    """`PIL.Image.open` for photos, HEIC too, under MAX_PIXELS. Only the header is read.
-
-    Pillow's own limit is below a phone's 200 megapixels and is the whole process's to set, so its
-    plugins are called directly.
-    """
+    """`PIL.Image.open` for photos, HEIC too, under MAX_PIXELS. Only the header is read."""
     file.seek(0)
     start = file.read(16)
     if not start:
         raise ImageError("the file is empty")
-    image = _identify(file, start)
+    with _our_limit():
+        image = _identify(file, start)
     if image.width * image.height > MAX_PIXELS:
         raise ImageError(
             f"{image.width} x {image.height} pixels is over the limit of "
@@ -143,6 +149,18 @@ def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
         pixels = cv2.transpose(pixels)
     axis = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
     return pixels if axis is None else cv2.flip(pixels, axis)
+
+
+@contextmanager
+def _our_limit() -> Iterator[None]:
+    """Pillow's limit is below a phone's 200 megapixels. It is the process's, so it is put back."""
+    with _limit_lock:
+        theirs = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = theirs and max(theirs, MAX_PIXELS)
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
 
 
 def _identify(file: IO[bytes], start: bytes) -> Image.Image:

@@ -22,6 +22,8 @@ def contact_sheet(photos: Sequence[Labelled], chosen: NDArray[np.bool_]) -> Imag
     sheet = Image.new("RGB", (COLUMNS * TILE, max(1, -(-len(largest) // COLUMNS)) * TILE))
     for place, face in enumerate(largest):
         around = (*(centre[face] - size[face]), *(centre[face] + size[face]))
-        tile = Image.fromarray(read(paths[face])).crop(around).resize((TILE, TILE))
+        tile = (
+            Image.fromarray(read(paths[face])).crop(tuple(map(round, around))).resize((TILE, TILE))
+        )
         sheet.paste(tile, (place % COLUMNS * TILE, place // COLUMNS * TILE))
     return sheet

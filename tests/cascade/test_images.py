@@ -107,9 +107,10 @@ def test_formats_are_read_by_content_whatever_pillows_limit(
 ):
     (tmp_path / "wrong.JPG").write_bytes(encode(picture, kind, mode, **options))
     expected = np.asarray(Image.fromarray(picture).convert("L" if mode in ("L", "LA") else "RGB"))
-    if kind != "WEBP":  # Its plugin applies the limit itself.
-        monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    limit = 10**6 if kind in ("WEBP", "AVIF") else 100  # Those two apply it as they decode.
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
     assert difference(read(tmp_path / "wrong.JPG"), read(expected)) < 4
+    assert limit == Image.MAX_IMAGE_PIXELS
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".pnm"])
@@ -223,6 +224,7 @@ def test_a_cut_off_download_is_named(picture, tmp_path, kind, options, share):
         read(tmp_path / "cut.jpg")
 
 
+@pytest.mark.filterwarnings("ignore:Image size")
 def test_a_huge_header_is_refused(picture):
     png = bytearray(encode(picture, "PNG"))
     png[16:24] = struct.pack(">II", 30000, 30000)
