@@ -10,7 +10,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from cascade.boxes import centres, nms, sides
+from cascade.boxes import centres, iou, nms, sides
 from cascade.detector import Detector
 from cascade.faces import Faces
 from cascade.images import ImageLike, Photo, Pixels
@@ -48,30 +48,38 @@ class Tracker:
         self.rescan, self.smooth, self.cut = rescan, smooth, False
         self._keen = self.detector.replace(threshold=min(self.detector.threshold, FAINT))
         self._cuts = Cuts()
-        self._tracks = Faces.empty()
-        self._unseen = np.empty(0, int)  # For each track, the frames since it was seen.
-        self._until_scan = self._next_id = 0
+        self._next_id = 0
+        self._forget()
 
     def __call__(self, image: ImageLike) -> Faces:
         """The faces of the next frame, by falling score."""
         photo = self._keen.read(image)
         self.cut = self._cuts(photo.pixels)
         if self.cut:
-            self._tracks, self._unseen, self._until_scan = Faces.empty(), np.empty(0, int), 0
+            self._forget()
         faces = self._continue_tracks(self._find(photo))
         faces = faces[np.argsort(-faces.scores, kind="stable")]
         return faces[faces.scores >= self.detector.threshold]
 
+    def _forget(self) -> None:
+        self._tracks, self._until_scan = Faces.empty(), 0
+        self._unseen = np.empty(0, int)  # For each track, the frames since it was seen,
+        self._places = self._tracks.boxes  # and its box then. A smoothed one would creep.
+
     def _find(self, photo: Photo) -> Faces:
         """Follow the known faces, and scan for more if it is time or a sure one has vanished."""
         self._until_scan -= 1
-        followed = self._keen.follow(photo, self._tracks.boxes)
-        expected = self._tracks[(self._tracks.scores >= SURE) & (self._unseen == 0)]
-        if self._until_scan > 0 and len(pair(expected, followed)[0]) == len(expected):
-            return followed
+        if self._until_scan > 0:
+            followed = self._keen.follow(photo, self._places)
+            expected = self._tracks[(self._tracks.scores >= SURE) & (self._unseen == 0)]
+            if len(pair(expected, followed)[0]) == len(expected):
+                return followed
         self._until_scan = self.rescan
+        scanned = self._keen(photo)
+        settled = (iou(self._places, scanned.boxes[scanned.scores >= SURE]) > SAME_FACE).any(axis=1)
+        followed = self._keen.follow(photo, self._places[~settled])
         # Following alone would cling to a face-like patch for ever.
-        found = join(self._keen(photo), followed[followed.scores >= SURE])
+        found = join(scanned, followed[followed.scores >= SURE])
         return found[nms(found.boxes, found.scores, SAME_FACE)]
 
     def _continue_tracks(self, found: Faces) -> Faces:
@@ -94,6 +102,7 @@ class Tracker:
         awaited = (self._tracks.ids >= 0) & (self._unseen < MEMORY)
         awaited[old] = False
         self._unseen = np.concatenate([np.zeros(len(faces), int), self._unseen[awaited] + 1])
+        self._places = np.concatenate([found.boxes, self._places[awaited]])
         self._tracks = join(faces, self._tracks[awaited])
         return faces
 
