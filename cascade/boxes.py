@@ -7,6 +7,8 @@ from tcdcn.geometry import Floats
 
 Indices = NDArray[np.intp]
 
+APART = 2.0**24  # boxes moved this far for each photo before theirs meet no other photo's
+
 
 def checked(given: ArrayLike, *, may_be_empty: bool = False) -> Floats:
     """A user's boxes, or one box, as (N, 4), or an error that quotes the first unsound one."""

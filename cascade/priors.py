@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cascade.boxes import Indices, centres, longer_sides
+from cascade.boxes import APART, Indices, centres, longer_sides
 from tcdcn.geometry import Floats
 from tcdcn.refiner import sigmoid
 
@@ -23,7 +23,7 @@ def company(photos: Indices, boxes: Floats, logits: Floats) -> Floats:
     People at one distance from a camera have faces of one size in one row of the photo, and false
     faces lie anywhere. Running sums down the photo save comparing every pair.
     """
-    heights, rows = longer_sides(boxes), centres(boxes)[:, 1] + photos * 2.0**24
+    heights, rows = longer_sides(boxes), centres(boxes)[:, 1] + photos * APART
     sizes = np.log(np.clip(heights, 4, 2000))[:, None] - np.arange(1, 8, ALIKE)
     likeness = np.exp(-np.minimum((sizes / ALIKE) ** 2, 50))
     likeness /= np.linalg.norm(likeness, axis=1, keepdims=True)

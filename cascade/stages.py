@@ -58,7 +58,7 @@ class Candidates:
 
     def best(self, overlap: float, of_smaller: bool = False) -> "Candidates":
         """Those that NMS keeps, photo by photo."""
-        apart = self.boxes + self.photos[:, None] * 2.0**24
+        apart = self.boxes + self.photos[:, None] * boxes.APART
         return self[boxes.nms(apart, self.logits[:, -1], overlap, of_smaller=of_smaller)]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cascade.boxes import centres, sides
+from cascade.boxes import around, centres, sides
 from cascade.images import read
 from eval.labels import Labelled
 
@@ -21,9 +21,7 @@ def contact_sheet(photos: Sequence[Labelled], chosen: NDArray[np.bool_]) -> Imag
     largest = np.flatnonzero(chosen)[np.argsort(-size[chosen])[:MOST]]
     sheet = Image.new("RGB", (COLUMNS * TILE, max(1, -(-len(largest) // COLUMNS)) * TILE))
     for place, face in enumerate(largest):
-        around = (*(centre[face] - size[face]), *(centre[face] + size[face]))
-        tile = (
-            Image.fromarray(read(paths[face])).crop(tuple(map(round, around))).resize((TILE, TILE))
-        )
+        corners = around(centre[face], 2 * size[face]).round().tolist()
+        tile = Image.fromarray(read(paths[face])).crop(corners).resize((TILE, TILE))
         sheet.paste(tile, (place % COLUMNS * TILE, place // COLUMNS * TILE))
     return sheet

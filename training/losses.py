@@ -53,14 +53,14 @@ class Detection(nn.Module):
         terms = {"face": hardest.sum() / (2 * positive.sum()).clamp(min=1)}
 
         if self.squared:
-            terms["box"] = _mean((found - truth).square().sum(1))
+            terms["box"] = average((found - truth).square().sum(1))
         else:
-            terms["box"] = _mean(generalized_box_iou_loss(found, truth))
+            terms["box"] = average(generalized_box_iou_loss(found, truth))
         if answers.shape[1] > 5:
             known = ~batch["points"].isnan().flatten(1).any(1)
             errors = answers[known, 5:].unflatten(1, (-1, 2)) - batch["points"][known]
             distances = errors.square().sum((1, 2)) if self.squared else errors.norm(dim=2).mean(1)
-            terms["landmarks"] = _mean(distances)
+            terms["landmarks"] = average(distances)
         return {
             name: term * w for (name, term), w in zip(terms.items(), self.weights, strict=False)
         }
@@ -87,7 +87,7 @@ def auxiliary_losses(logits: Tensor, classes: Tensor) -> Terms:
     columns = zip(ATTRIBUTES, logits.split(list(ATTRIBUTES.values()), 1), classes.T, strict=True)
     for name, task, truth in columns:
         both = task if task.shape[1] > 1 else functional.pad(task, (1, 0))
-        losses[name] = _mean(
+        losses[name] = average(
             functional.cross_entropy(both[truth >= 0], truth[truth >= 0], reduction="none")
         )
     return losses
@@ -101,6 +101,6 @@ def _iou(a: Tensor, b: Tensor) -> Tensor:
     return shared / (areas - shared).clamp(min=1e-9)
 
 
-def _mean(losses: Tensor) -> Tensor:
+def average(losses: Tensor) -> Tensor:
     """Zero, not NaN, where a batch holds no sample of the kind."""
     return losses.sum() / max(len(losses), 1)

@@ -1,8 +1,4 @@
-"""A trained `Stack` made narrower, and then taught to answer as it did when it was wide.
-
-Time follows arithmetic, and a wide network that has lost channels is far better than a narrow one
-that had the same training.
-"""
+"""A trained `Stack` made narrower, and then taught to answer as it did when it was wide."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +14,7 @@ from tcdcn.geometry import Floats
 from tcdcn.networks import Network, Stack
 from tcdcn.pyramid import Pixels
 from training.jobs import Job, Workspace
-from training.losses import Terms
+from training.losses import Terms, average
 from training.samples import Batch, Kind, Sampler
 
 ANSWERS = 5  # a logit and a box
@@ -123,5 +119,5 @@ class Imitation(nn.Module):
         errors = (ours[on_face, 1:] - theirs[on_face, 1:]).abs()
         return dict(self.loss(answers, batch)) | {
             "taught face": self.SOFT**2 * apart.sum() / (2 * (kinds == Kind.POSITIVE).sum() + 1),
-            "taught box": errors.sum() / on_face.sum().clamp(min=1),
+            "taught box": average(errors.sum(1)),
         }

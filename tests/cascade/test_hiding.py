@@ -76,7 +76,7 @@ def test_a_box_over_the_border_is_hidden(scene):
     [
         ([[40, 24, 16, 16]], {}, r"x1 < x2 .* got the box \[40.0, 24.0, 16.0, 16.0\]"),
         ([[0, 0, np.nan, 9]], {}, "nan"),
-        ([[0, 0, 9, 9, 1]], {}, r"\(N, 4\) .* got shape \(1, 5\)"),
+        ([[0, 0, 9, 9, 1]], {}, r"\(N, 4\) as x1, y1, x2, y2, got shape \(1, 5\)"),
         ([BOX], {"method": "mosaic"}, "blur, pixelate, fill"),
         ([BOX], {"margin": -0.1}, "0 or more"),
     ],
