@@ -29,18 +29,24 @@ def wider_face(
     results: Annotated[
         list[Path] | None, typer.Option(help="Score a folder of result files as well.")
     ] = None,
+    event: Annotated[
+        str | None, typer.Option(help="Use one event's photos only, such as Surgeons for masks.")
+    ] = None,
 ) -> None:
     """WIDER FACE validation AP by the official protocol, with result files and PR curves."""
-    photos = wider_set.read(data, "val")[::every]
+    photos, part = wider_set.read(data, "val"), "wider"
+    if event:
+        photos, part = wider_set.of_event(photos, event), f"wider-{event}"
+    photos = photos[::every]
     curves = {}
     for folder in results or []:
         curves[str(folder)] = wider.curves(data, photos, wider.read_results(folder, photos))
     for spec in specs or ([] if results else ["cascade"]):
         found = find(spec, data, photos, whole_curve=True)
-        wider.write_results(place(out / "wider", spec, every), photos, found)
+        wider.write_results(place(out / part, spec, every), photos, found)
         curves[spec] = wider.curves(data, photos, found)
 
-    stem = place(out, "wider", every)
+    stem = place(out, part, every)
     rows = {name: precisions(subsets) for name, subsets in curves.items()}
     publish(stem, f"AP on {len(photos)} WIDER FACE validation photos", "detector", rows)
     with plot(stem, wider_set.SUBSETS, "recall", "precision") as panels:

@@ -18,7 +18,7 @@ from eval.datasets.common import corners, first_file, present, set_aside
 from eval.datasets.text import Row, counted, rows
 from eval.labels import Labelled
 
-__all__ = ["SUBSETS", "read", "set_aside", "subsets"]
+__all__ = ["SUBSETS", "of_event", "read", "set_aside", "subsets"]
 
 SUBSETS = ("easy", "medium", "hard")
 FLAGS = ("blur", "expression", "illumination", "invalid", "occlusion", "pose")  # in file order
@@ -43,6 +43,14 @@ def read(data: Path, split: str) -> list[Labelled]:
         return photos
     marked = {photo.path: photo for photo in _retinaface(points, images)}
     return [_with_points(photo, marked.get(photo.path, photo)) for photo in photos]
+
+
+def of_event(photos: Sequence[Labelled], event: str) -> list[Labelled]:
+    """The photos of one event, named as its folder is, with or without the number."""
+    events = [photo.path.parent.name.rpartition("--")[2] for photo in photos]
+    if (name := event.rpartition("--")[2]) not in events:
+        raise ValueError(f"the events here are {', '.join(sorted(set(events)))}; got {event!r}")
+    return [photo for photo, each in zip(photos, events, strict=True) if each == name]
 
 
 def subsets(data: Path, photos: Sequence[Labelled]) -> dict[str, list[NDArray[np.bool_]]]:

@@ -47,6 +47,18 @@ def test_wider_scores_its_own_result_files_alike(run, data, tmp_path):
     assert sorted(file.suffix for file in tmp_path.glob("wider*.*")) == [".md", ".png"]
 
 
+def test_one_event_is_scored_apart_from_the_whole_set(run, data, tmp_path):
+    photos = wider.read(data, "val")
+    folder = photos[0].path.parent
+    part, event = wider.of_event(photos, folder.name), folder.name.partition("--")[2]
+    assert [photo.path for photo in part] == [p.path for p in photos if p.path.parent == folder]
+    run("wider", "--event", event, *few(data, part))
+    assert {file.parent.name for file in tmp_path.rglob("*.txt")} == {folder.name}
+    assert all(file.name.startswith(f"wider-{event}") for file in tmp_path.glob("wider*"))
+    with pytest.raises(ValueError, match=f"{event}.*got 'Masks'"):
+        wider.of_event(photos, "Masks")
+
+
 def test_fddb(run, data):
     assert figures(run("fddb", "cascade", *few(data, fddb.read(data))), "cascade")[-2] > 0.6
 
