@@ -58,6 +58,8 @@ class Look:
         company: how far it falls for each unit of `priors.company`.
         mirrored: whether O-Net sees the crop mirrored, for a second opinion.
         of_smaller: whether `overlap` is a share of the smaller box, not of the two together.
+        between: if given, only candidates whose logit so far lies in this range are looked at. The
+            others keep their logit, box and points: a look would hardly change their rank.
     """
 
     network: str
@@ -70,6 +72,11 @@ class Look:
     company: float = 0
     mirrored: bool = False
     of_smaller: bool = False
+    between: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.between is not None:  # JSON gives a list
+            object.__setattr__(self, "between", tuple(self.between))
 
 
 @dataclass(frozen=True)

@@ -98,19 +98,15 @@ def examine(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates
     if not len(found):
         logits = np.empty((0, found.logits.shape[1] + 1))
         return Candidates(found.photos, found.boxes, logits, np.empty((0, 5, 2)))
-    centres, sides = boxes.centres(found.boxes), boxes.longer_sides(found.boxes)
-    frames = squares(centres, sides * look.context)
-    frames[:, 0, 0] *= -1 if look.mirrored else 1
-    answers = run(look.network, cut(pyramids, found.photos, frames, look.size))
-    answers = answers.reshape(len(found), -1)
-    if look.mirrored:
-        answers = answers[:, _MIRRORED] * _MIRRORED_SIGNS
-    return Candidates(
-        found.photos,
-        _regressed(centres, sides[:, None], answers),
-        np.column_stack([found.logits, answers[:, 0] + look.carry * found.logits[:, -1]]),
-        answers[:, 5:].reshape(len(found), -1, 2) * sides[:, None, None] + centres[:, None],
-    )
+    if look.between is None:
+        return _looked_at(run, look, pyramids, found)
+    last, (low, high) = found.logits[:, -1], look.between
+    logits = np.column_stack([found.logits, last])
+    result = Candidates(found.photos, found.boxes.copy(), logits, found.points.copy())
+    if (rows := (low < last) & (last < high)).any():
+        seen = _looked_at(run, look, pyramids, found[rows])
+        result.boxes[rows], logits[rows], result.points[rows] = seen.boxes, seen.logits, seen.points
+    return result
 
 
 def evidence(found: Candidates, reductions: Floats) -> Floats:
@@ -152,6 +148,22 @@ def _scan(run: Run, scan: Scan, pixels: Pixels) -> tuple[Floats, Floats]:
     found, logits = _regressed(centres, scan.window, answers), answers[:, 0]
     kept = slice(None) if scan.overlap is None else boxes.nms(found, logits, scan.overlap)
     return found[kept], logits[kept]
+
+
+def _looked_at(run: Run, look: Look, pyramids: Sequence[Pyramid], found: Candidates) -> Candidates:
+    centres, sides = boxes.centres(found.boxes), boxes.longer_sides(found.boxes)
+    frames = squares(centres, sides * look.context)
+    frames[:, 0, 0] *= -1 if look.mirrored else 1
+    answers = run(look.network, cut(pyramids, found.photos, frames, look.size))
+    answers = answers.reshape(len(found), -1)
+    if look.mirrored:
+        answers = answers[:, _MIRRORED] * _MIRRORED_SIGNS
+    return Candidates(
+        found.photos,
+        _regressed(centres, sides[:, None], answers),
+        np.column_stack([found.logits, answers[:, 0] + look.carry * found.logits[:, -1]]),
+        answers[:, 5:].reshape(len(found), -1, 2) * sides[:, None, None] + centres[:, None],
+    )
 
 
 def _regressed(centres: Floats, sides: Floats | float, answers: Floats) -> Floats:

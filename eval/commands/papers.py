@@ -1,6 +1,7 @@
 """The papers' refiners beside ours: their errors against the published ones, and their cost."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -72,7 +73,7 @@ def runtimes(
     errors = _errors(photos, begun)
 
     folder = models.locate("cascade", "model")
-    onet = models.read_model(folder).looks[-1]
+    onet = replace(models.read_model(folder).looks[-1], between=None)
     calls: dict[str, Callable[..., object]] = {
         name: refiners.landmarker(refiner, device) for name, refiner in REFINERS.items() if refiner
     }
