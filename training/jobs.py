@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.swa_utils import update_bn
 
 from cascade import models
 from tcdcn.networks import Network
@@ -66,6 +67,7 @@ class Job:
 
     Attributes:
         review: makes the loop's `Review` from the workspace, the network and the loss.
+        halfway: export the mean of the first and the last weights, which may be better than both.
     """
 
     name: str
@@ -75,6 +77,7 @@ class Job:
     loss: Callable[[], nn.Module]
     schedule: loop.Schedule
     review: Callable[[Workspace, Network, Any], loop.Review] = lambda *_: loop.no_review
+    halfway: bool = False
 
     def run(self, space: Workspace) -> None:
         torch.manual_seed(self.schedule.seed)
@@ -86,9 +89,15 @@ class Job:
         """Follow the schedule from this start, and export the network."""
         folder, review = space.out / "jobs" / self.name, self.review(space, network, loss)
         schedule = replace(self.schedule, steps=max(round(self.schedule.steps * space.scale), 1))
+        first = [weight.detach().clone() for weight in network.parameters() if self.halfway]
         loop.train(network, loss, sampler, schedule, folder, space.machine, review)
         if space.machine.leads:
-            export(network, self.typical(sampler), space.out, self.file)
+            typical = self.typical(sampler)
+            if self.halfway:
+                for weight, start in zip(network.cpu().parameters(), first, strict=True):
+                    weight.detach().lerp_(start, 0.5)
+                update_bn(torch.from_numpy(typical).split(4 * self.schedule.batch), network)
+            export(network, typical, space.out, self.file)
 
     def typical(self, sampler: Sampler) -> Pixels:
         """Eight batches of pixels, always the same."""

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ from cascade.runner import on_onnx
 from tcdcn.networks import Network, Stack
 from training import loop
 from training.export import export
+from training.jobs import Job, Workspace
 from training.losses import Alignment
 from training.machine import Machine
 
@@ -46,6 +49,18 @@ def test_the_int8_export_answers_as_the_network_does(trained):
     assert np.abs(on_onnx(folder / "dots.onnx", 1)(pixels) - expected).max() < 0.02
     stored = Network.load(folder / "dots.safetensors")(torch.from_numpy(pixels))
     assert np.abs(stored.detach().numpy() - expected).max() < 0.002
+
+
+def test_a_halfway_job_exports_the_mean_of_its_first_and_last_weights(trained, tmp_path):
+    heads = []
+    for halfway in False, True:
+        out, network = tmp_path / str(halfway), deepcopy(trained[0])
+        job = Job("job", "dots", None, None, None, loop.Schedule(5, 32), halfway=halfway)
+        job.train(Workspace(out, out, out, Machine()), network, dots, Alignment(0))
+        heads.append(Network.load(out / "dots.safetensors").head.weight)
+    first, (last, mean) = trained[0].head.weight, heads
+    assert (last - first).abs().max() > 0.01
+    torch.testing.assert_close(mean, (first + last) / 2, rtol=0, atol=0.001)
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """Labels must follow the pixels through every shake, tilt and mirroring."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -76,6 +78,17 @@ def test_landmarks(drawn):
     batch = Landmarks(drawn, REFINER)(np.random.default_rng(0), 64)
     assert share_on_green(batch["pixels"], batch["points"]) > 0.95
     assert (batch["points"][:, [0, 3], 0] < batch["points"][:, [1, 4], 0]).all()
+
+
+@pytest.mark.parametrize(("ease", "share"), [(1, 0.5), (0.25, 0.8)])
+def test_missed_faces_are_drawn_more_often(drawn, ease, share):
+    """The missed face lies off the photo, so its crops are black."""
+    columns = "photos", "landmarks", "ignored", "attributes"
+    twice = {name: getattr(drawn, name).repeat(2, axis=0) for name in columns}
+    two = replace(drawn, boxes=np.vstack([drawn.boxes, drawn.boxes - 999]), **twice)
+    mined = Mined(np.zeros(2, int), drawn.boxes[[0, 0]], np.array([9.0, 0]), np.array([0, -1]))
+    batch = Crops(two, ONET, mined, 0.05, (1, 0, 0), 1, ease=ease)(np.random.default_rng(0), 512)
+    assert 1 - batch["pixels"].any(axis=(1, 2, 3)).mean() == pytest.approx(share, abs=0.06)
 
 
 def test_boxed_faces(drawn):

@@ -22,12 +22,12 @@ Shares = Mapping[str, float]
 
 FINE = Scan("pnet-fine", window=16, stride=8, first=4, margin=0, threshold=-2.4)
 COARSE = Scan("pnet-coarse", window=24, stride=8, first=4, margin=8, threshold=-3.3)
-RNET = Look("rnet", 24, 1.6, threshold=-3.9, overlap=0.4, carry=0.6, lean=1.1, company=0.7)
-QUICK = Look("onet-quick", 48, 1.7, threshold=-3.4, overlap=0.4, carry=0.15, lean=1, company=0.6)
+RNET = Look("rnet", 24, 1.6, threshold=-3.75, overlap=0.4, carry=0.6, lean=1.1, company=0.7)
+QUICK = Look("onet-quick", 48, 1.7, -3.25, 0.35, carry=0.15, lean=1, company=0.6, between=(-99, 3))
 ONET = Look("onet", 48, 1.7, threshold=-5, overlap=0.4, mirrored=True)
-MODEL = Model(
-    10, 0.5, (FINE, COARSE), overlap=0.5, looks=(RNET, QUICK, ONET), weights=(0, 0.3, 0.7)
-)
+AGAIN = replace(ONET, mirrored=False, between=(-1.6, 2))
+LOOKS = RNET, QUICK, ONET, AGAIN
+MODEL = Model(10, 0.5, (FINE, COARSE), overlap=0.4, looks=LOOKS, weights=(0, 0.2, 0.4, 0.4))
 REFINER = Upright("tcdcn", 64, context=2.8, passes=2, smallest=20, once_under=48, attributes=True)
 
 SCENES = {"wider": 0.66, "actions": 0.17, "portraits": 0.05, "web": 0.07, "voc": 0.05}
@@ -92,6 +92,18 @@ def quick_onet(turn: int, steps: int, scenes: Shares, crowds: Shares) -> Job:
     return replace(hard_onet(turn, steps, scenes, crowds), file=QUICK.network)
 
 
+def missed_onet(turn: int, steps: int, scenes: Shares, crowds: Shares) -> Job:
+    """A short round on the faces that O-Net doubts. Taken whole it costs AP, and halfway gains."""
+    job = hard_onet(turn, steps, scenes, {name: share / 2 for name, share in crowds.items()})
+
+    def samples(space: Workspace) -> Crops:
+        crops = job.samples(space)
+        assert isinstance(crops, Crops)
+        return replace(crops, shares=(0.36, 0.22, 0.42), favour=1, ease=0.15)
+
+    return replace(job, samples=samples, schedule=replace(job.schedule, rate=2e-3), halfway=True)
+
+
 def refiner(turn: int, steps: int, faces: Shares) -> Job:
     def samples(space: Workspace) -> Landmarks:
         return Landmarks(space.pack(faces), REFINER)
@@ -119,6 +131,7 @@ def recipe(scenes: Shares, crowds: Shares, faces: Shares) -> Recipe:
         Narrowing(quick_onet(5, 14000, scenes, crowds), "onet", (32, 32, 64, 48, 80, 80, 160)),
         Narrowing(coarse(3, 16000, scenes), COARSE.network, (32, 48, 48, 32, 64)),
         Narrowing(fine(3, 14000, scenes), FINE.network, (32, 16, 48, 16, 48)),
+        missed_onet(6, 2500, scenes, crowds),
         Calibration(),
     ]
     return Recipe((MODEL, REFINER), steps)

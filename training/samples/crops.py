@@ -27,6 +27,8 @@ class Crops:
         favour: a face is drawn in proportion to its height to this power. Large faces are few, and
             are what most users want.
         focus: a false candidate is drawn in proportion to its score to this power.
+        ease: how often a face of score 1 is drawn, against one of score 0. Most faces are easy,
+            and nearly all that the cascade misses are covered, turned away or dark.
     """
 
     pack: Pack
@@ -36,6 +38,7 @@ class Crops:
     shares: tuple[float, float, float]
     favour: float
     focus: float = 1
+    ease: float = 1
 
     def __call__(self, rng: Generator, count: int) -> Batch:
         pack, mined = self.pack, self.mined
@@ -91,8 +94,12 @@ class Crops:
         heights = boxes.longer_sides(pack.boxes)
         usable = ~pack.ignored & (heights >= 8)
         weights = np.where(usable, np.clip(heights, 8, 64) ** self.favour, 0)
-        on_face = np.where(mined.faces >= 0, weights[mined.faces], 0)
-        false = (mined.faces < 0) * sigmoid(mined.logits) ** self.focus
+        scores, is_face = sigmoid(mined.logits), mined.faces >= 0
+        best = np.zeros(len(weights))
+        np.maximum.at(best, mined.faces[is_face], scores[is_face])
+        weights *= 1 - (1 - self.ease) * best
+        on_face = np.where(is_face, weights[mined.faces], 0)
+        false = ~is_face * scores**self.focus
         false *= np.clip(boxes.longer_sides(mined.boxes), 8, 64) ** self.favour
         return (
             pack.lottery(pack.photos, weights),
