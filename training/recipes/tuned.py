@@ -28,7 +28,7 @@ ONET = Look("onet", 48, 1.7, threshold=-5, overlap=0.4, mirrored=True)
 AGAIN = replace(ONET, mirrored=False, between=(-1.6, 2))
 LOOKS = RNET, QUICK, ONET, AGAIN
 MODEL = Model(10, 0.5, (FINE, COARSE), overlap=0.4, looks=LOOKS, weights=(0, 0.2, 0.4, 0.4))
-REFINER = Upright("tcdcn", 64, context=2.8, passes=2, smallest=20, once_under=48, attributes=True)
+REFINER = Upright("tcdcn", 64, context=2.8, passes=2, smallest=32, once_under=48, attributes=True)
 
 SCENES = {"wider": 0.66, "actions": 0.17, "portraits": 0.05, "web": 0.07, "voc": 0.05}
 CROWDS = {"crowds": 0.3}  # their faces are learnt, but they are never mined for background
